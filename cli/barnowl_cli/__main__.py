@@ -1,0 +1,3 @@
+from barnowl_cli.main import main
+
+main()

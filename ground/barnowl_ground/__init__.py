@@ -1,0 +1,1 @@
+"""The ground station: broker, incident store, map, planner and exports."""

@@ -1,0 +1,1 @@
+"""The payload: everything that runs on the aircraft."""

@@ -1,0 +1,1 @@
+"""Training, quantisation and evaluation of the models."""
