@@ -1,0 +1,7 @@
+"""The [link] table."""
+
+from barnowl.settings.section import Section
+
+
+class LinkSettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""The [microphone] table."""
+
+from barnowl.settings.section import Section
+
+
+class MicrophoneSettings(Section):
+    pass

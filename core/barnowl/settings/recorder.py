@@ -1,0 +1,7 @@
+"""The [recorder] table."""
+
+from barnowl.settings.section import Section
+
+
+class RecorderSettings(Section):
+    pass
