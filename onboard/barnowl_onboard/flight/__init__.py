@@ -1,0 +1,1 @@
+"""The payload on the aircraft: sensor threads, recorder, health and checks around the pipeline."""
