@@ -1,0 +1,57 @@
+"""Reading sound files of any rate and channel count as Barnowl's mono 16 kHz."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+
+from barnowl.errors import InputError
+from barnowl.records import AUDIO_RATE_HZ, Sound
+
+# Float files may hold integer-scaled samples; anything beyond that is damage, and would overflow when squared.
+_LARGEST_SAMPLE = 2.0**31
+
+
+def stream_sound(path: Path, block_s: float = 1.0) -> Iterator[Sound]:
+    """The file in pieces of about `block_s`, with its channels averaged."""
+    with path.open("rb") as file:
+        try:
+            recording = soundfile.SoundFile(file.fileno(), closefd=False)
+        except soundfile.LibsndfileError as error:
+            raise InputError(
+                f"{path}: not a sound file that can be read ({error.error_string.rstrip('.')}); use WAV, FLAC, Ogg or "
+                "MP3 (to convert: ffmpeg -i IN OUT.wav)"
+            ) from error
+        with recording:
+            yield from _resampled(path, recording, block_s)
+
+
+def _resampled(path: Path, recording: soundfile.SoundFile, block_s: float) -> Iterator[Sound]:
+    rate_hz, count = recording.samplerate, 0
+    resampler = soxr.ResampleStream(rate_hz, AUDIO_RATE_HZ, 1)
+    shares = np.full(recording.channels, 1 / recording.channels, np.float32)
+    while True:
+        try:
+            channels = recording.read(max(round(block_s * rate_hz), 1), dtype="float32", always_2d=True)
+        except soundfile.LibsndfileError as error:
+            raise InputError(
+                f"{path}: damaged after {count / rate_hz:.0f} s ({error.error_string.rstrip('.')}); copy it again"
+            ) from error
+        count += len(channels)
+        if not count:
+            raise InputError(f"{path}: holds no sound; check the recording")
+        channels[~(np.abs(channels) <= _LARGEST_SAMPLE)] = 0
+        samples = channels @ shares
+        if rate_hz != AUDIO_RATE_HZ:
+            samples = resampler.resample_chunk(samples, last=not len(channels))
+        if len(samples):
+            yield samples
+        if not len(channels):
+            return
+
+
+def read_sound(path: Path) -> Sound:
+    """The whole file."""
+    return np.concatenate([np.zeros(0, np.float32), *stream_sound(path, block_s=30)])
