@@ -214,6 +214,8 @@ class Acknowledgement(Message):
     """The ground has committed these keys at these revisions."""
 
     kind: Literal["acknowledgement"] = "acknowledgement"
+    station: Name
+    """Random for each run of a station. With several, each is sent what it has not acknowledged itself."""
     committed: Annotated[tuple[tuple[Text, Count], ...], Field(max_length=1000)]
 
 
