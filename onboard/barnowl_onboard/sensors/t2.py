@@ -164,7 +164,8 @@ def _is_settled(raw: Counts) -> bool:
 
 
 def _same_view(first: Counts, second: Counts) -> bool:
-    # A blinking pixel is held to what noise could do.
-    difference = first.astype(np.float32) - second
-    difference = np.clip(difference - np.median(difference), -100, 100)
-    return float(np.std(cv2.resize(difference, (16, 12), interpolation=cv2.INTER_AREA))) < _SAME_VIEW_COUNTS
+    """Nothing broad has changed, and nothing small has moved. A lone blinking pixel counts as neither."""
+    difference = cv2.medianBlur(first.astype(np.float32) - second, 3)
+    difference -= np.median(difference)
+    broad = np.std(cv2.resize(difference, (16, 12), interpolation=cv2.INTER_AREA))
+    return bool(broad < _SAME_VIEW_COUNTS and np.abs(difference).max() < _FLAT_COUNTS)
