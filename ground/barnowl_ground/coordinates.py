@@ -51,6 +51,11 @@ def usng(lat_deg: float, lon_deg: float) -> str:
     return f"{grid.zone}{grid.band} {grid.square} {grid.easting} {grid.northing}"
 
 
+def utm_zone(lat_deg: float, lon_deg: float) -> int:
+    """With the exceptions for Norway and Svalbard, and 0 near the poles."""
+    return int(_GridReference.of(lat_deg, lon_deg).zone or 0)
+
+
 def utm(lat_deg: float, lon_deg: float) -> str:
     """`18 north 323483 E 4306479 N`. The hemisphere is spelt out, because a lone S reads as a latitude band too."""
     grid = _GridReference.of(lat_deg, lon_deg)

@@ -1,0 +1,53 @@
+"""The chance of finding a person in the open: the one model behind both the coverage map and the planner."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from barnowl.records import Floats
+
+RECALL_BY_GROUND_PIXEL_M = ((0.0, 0.86), (0.125, 0.86), (0.25, 0.5), (0.5, 0.0))
+"""The share of people found on one pass, against the size of a pixel on the ground."""
+EDGE_M = 0.5
+"""A person whose middle is nearer than this to the frame's edge is cut by it, so that strip does not count."""
+PASS_GAP_S = 15.0
+"""Looks closer together than this see the same pose, angle and background, so they are one pass."""
+USEFUL_RECALL = 0.5
+
+_GROUND_PIXELS_M, _RECALLS = np.array(RECALL_BY_GROUND_PIXEL_M).T
+
+
+def recall(ground_pixel_m: ArrayLike) -> Floats:
+    """For one pass. Nothing is claimed for pixels coarser than were measured."""
+    return np.asarray(np.interp(np.asarray(ground_pixel_m, float), _GROUND_PIXELS_M, _RECALLS, right=0))
+
+
+def coarsest_useful_pixel_m() -> float:
+    sizes_m = np.linspace(0, _GROUND_PIXELS_M[-1], 1001)
+    return float(sizes_m[recall(sizes_m) >= USEFUL_RECALL].max())
+
+
+def pod_of_lines(pass_recall: float, passes: float) -> float:
+    """`passes` is swath over spacing: at 1.25, a quarter of the ground is seen twice and the rest once."""
+    whole = math.floor(passes)
+    return 1 - (1 - pass_recall) ** whole * (1 - (passes - whole) * pass_recall)
+
+
+def passes_for(pass_recall: float, pod: float) -> float:
+    """The inverse of `pod_of_lines`."""
+    whole = math.floor(math.log(1 - pod) / math.log(1 - pass_recall))
+    return whole + (1 - (1 - pod) / (1 - pass_recall) ** whole) / pass_recall
+
+
+def assumptions(cover_factor: float) -> str:
+    cover = (
+        "Assumes open ground: under trees or in shelter the chance is far lower."
+        if cover_factor == 1
+        else f"Assumes that {cover_factor:.0%} of people here can be seen from above; more passes cannot beat that."
+    )
+    return (
+        "Probability of detection (POD) is the chance that a person who stayed in that place was found by heat. "
+        f"{cover} It counts usable frames only, at the detector's measured recall for their pixel size. Looks within "
+        f"{PASS_GAP_S:.0f} s of each other are one pass, and passes are taken as independent. Sound adds nothing to it."
+    )
