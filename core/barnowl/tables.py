@@ -10,7 +10,7 @@ from pathlib import Path
 
 from barnowl.errors import InputError
 
-MAX_TABLE_BYTES = 200_000_000
+MAX_TEXT_BYTES = 200_000_000
 _HEADER_WITHIN_LINES = 50
 _DELIMITERS = ",;\t|"
 
@@ -42,16 +42,20 @@ class Row:
         return value if math.isfinite(value) else None
 
 
+def read_text(path: Path) -> str:
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_TEXT_BYTES // 10**6} MB for a text file; split it")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: this is not UTF-8 text; save it as UTF-8 (in Excel, CSV UTF-8)") from error
+
+
 def read_table(
     path: Path, required: Sequence[str], optional: Sequence[str] = (), aliases: Mapping[str, str] | None = None
 ) -> list[Row]:
     """The rows under the header that holds every `required` column. `aliases` maps other spellings to our names."""
-    if path.stat().st_size > MAX_TABLE_BYTES:
-        raise InputError(f"{path}: larger than the limit of {MAX_TABLE_BYTES // 10**6} MB for a table; split it")
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: this is not UTF-8 text; save it as CSV UTF-8") from error
+    text = read_text(path)
     names = {_plain(name): name for name in (*required, *optional)}
     names |= {_plain(alias): name for alias, name in (aliases or {}).items()}
     try:

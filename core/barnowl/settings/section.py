@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 
 from barnowl.errors import InputError
+from barnowl.tables import read_text
 
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
@@ -46,9 +47,7 @@ Root = TypeVar("Root", bound=Section)
 
 def read_toml(path: Path, root: type[Root]) -> Root:
     try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: this is not UTF-8 text; save it as UTF-8") from error
+        values = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         advice = "write key = value, with text in straight quotes ('C:\\path') and numbers with a decimal point"
         raise InputError(f"{path}: {error}; {advice}") from error

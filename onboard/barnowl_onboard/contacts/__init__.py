@@ -1,0 +1,1 @@
+"""Gathering sightings and sounds into one contact for each person."""

@@ -1,0 +1,134 @@
+"""The flight's contacts: which look belongs to which body, which sound to which caller, and which agree."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+from barnowl.records import Frame, HeightSource
+from barnowl_onboard.contacts.bodies import SAME_BODY_SIGMAS, WALKER_MEMORY_S, Body
+from barnowl_onboard.contacts.callers import Caller, Disc, Hearing
+from barnowl_onboard.contacts.tracklets import Sighting, Tracker, Tracklet
+
+RUNNING_M_S = 2.5
+UNPLACED_DRIFT_M_S = 10.0  # with no pose, the aircraft's own motion is not taken out
+SAME_BODY_WITHIN_M = 30.0
+RECENT_CALLERS = 16
+UNPLACED_CALLER_MEMORY_S = 60.0
+SAME_CALLER_LOG_ODDS = -2.0  # a second caller is less likely, before listening, than the first one again
+
+# A sound joins a body only if that explains it several times better than every other body and a hidden person
+# together. The hidden are assumed to be common, because a wrong join would leave one of them off the map.
+HIDDEN_CALLERS_PER_M2 = 1e-4
+JOIN_ODDS = 3.0
+
+
+class ContactBook:
+    def __init__(self, confirm_strength: float) -> None:
+        self.bodies: list[Body] = []
+        self.callers: list[Caller] = []
+        self._numbers = itertools.count(1)
+        self._on_ground = Tracker(confirm_strength, RUNNING_M_S)
+        self._in_image = Tracker(confirm_strength, UNPLACED_DRIFT_M_S)
+        self._body_of: dict[Tracklet, Body] = {}
+        self._changed: dict[Body | Caller, None] = {}
+
+    def see(
+        self, frame: Frame, interval_s: float, sightings: Sequence[Sighting], height_source: HeightSource | None
+    ) -> None:
+        """One frame's sightings that have a place on the ground."""
+        for look in self._on_ground.see(frame, interval_s, sightings):
+            look.height_source = height_source
+            if look not in self._body_of:
+                self._body_of[look] = self._same_body(look) or self._new_body(look)
+            self._note(look)
+
+    def see_unplaced(self, frame: Frame, interval_s: float, sightings: Sequence[Sighting], reason: str) -> None:
+        """One frame's sightings whose places are only in the image."""
+        for look in self._in_image.see(frame, interval_s, sightings):
+            if look not in self._body_of:
+                look.unplaced_reason = reason
+                self._body_of[look] = self._new_body(look)
+            self._note(look)
+
+    def hear(self, hearing: Hearing, unplaced_reason: str | None = None) -> None:
+        event = hearing.event
+        caller = self._same_caller(hearing)
+        if caller is None:
+            disc = Disc(event, hearing.pose) if hearing.pose else None
+            caller = Caller(next(self._numbers), event.start_s, event.end_s, hearing, disc, unplaced_reason)
+        else:
+            self.callers.remove(caller)
+            caller.add(hearing)
+        self.callers.append(caller)
+        self._changed[caller] = None
+        self._join(caller)
+
+    def advance(self, now_s: float) -> None:
+        """End the looks that have left the view."""
+        ended = [*self._on_ground.expire(now_s), *self._in_image.expire(now_s)]
+        owned = [(look, self._body_of.pop(look)) for look in ended if look in self._body_of]
+        for look, body in owned:
+            if body.looks == [look] and body.moving and (walker := self._same_body(look, other_than=body)):
+                walker.absorb(body)
+                self._changed[walker] = None
+            look.close()
+            look.pictures = []
+            self._changed[body] = None
+        for look in ended:
+            look.beside.clear()
+        if owned:
+            for caller in self.callers[-RECENT_CALLERS:]:
+                self._join(caller)
+
+    def callers_of(self, body: Body) -> list[Caller]:
+        return [caller for caller in self.callers if caller.merged_into == body.number]
+
+    def take_changed(self) -> list[Body | Caller]:
+        changed, self._changed = list(self._changed), {}
+        return changed
+
+    def _new_body(self, look: Tracklet) -> Body:
+        self.bodies.append(Body(next(self._numbers), look.first.at_s))
+        return self.bodies[-1]
+
+    def _note(self, look: Tracklet) -> None:
+        body = self._body_of[look]
+        body.take(look)
+        self._changed[body] = None
+
+    def _placed_bodies(self) -> list[Body]:
+        return [body for body in self.bodies if body.looks and not body.merged_into and not body.unplaced_reason]
+
+    def _same_body(self, look: Tracklet, other_than: Body | None = None) -> Body | None:
+        def within_reach(body: Body) -> bool:
+            last = body.looks[-1].last
+            walked_m = RUNNING_M_S * min(abs(look.last.at_s - last.at_s), WALKER_MEMORY_S)
+            reach_m = SAME_BODY_WITHIN_M + (walked_m if other_than else 0)
+            return math.dist(last.place.position_m, look.last.place.position_m) < reach_m
+
+        near = [body for body in self._placed_bodies() if body is not other_than and within_reach(body)]
+        sigmas = {body: body.sigmas_from(look) for body in near}
+        return min((body for body in near if sigmas[body] < SAME_BODY_SIGMAS), key=sigmas.__getitem__, default=None)
+
+    def _same_caller(self, hearing: Hearing) -> Caller | None:
+        event, pose = hearing.event, hearing.pose
+        alike = [caller for caller in self.callers[-RECENT_CALLERS:] if caller.best.event.label == event.label]
+        if pose is None:
+            recent = (caller for caller in alike if event.start_s - caller.last_s < UNPLACED_CALLER_MEMORY_S)
+            return next((caller for caller in recent if caller.disc is None), None)
+        fits = {caller: caller.disc.fit(event, pose) for caller in alike if caller.disc}
+        return max(
+            (caller for caller in fits if fits[caller] > SAME_CALLER_LOG_ODDS), key=fits.__getitem__, default=None
+        )
+
+    def _join(self, caller: Caller) -> None:
+        if caller.disc is None:
+            return
+        bodies = self._placed_bodies()
+        odds = [body.score * caller.disc.density_per_m2(body.looks[-1].place.position_m) for body in bodies]
+        best = max(odds, default=0.0)
+        agrees = best > JOIN_ODDS * (HIDDEN_CALLERS_PER_M2 + sum(odds) - best)
+        before, caller.merged_into = caller.merged_into, bodies[odds.index(best)].number if agrees else None
+        if caller.merged_into != before or caller in self._changed:
+            self._changed[caller] = None
+            self._changed |= dict.fromkeys(body for body in self.bodies if body.number in (before, caller.merged_into))

@@ -1,0 +1,175 @@
+"""Following each warm shape from frame to frame, for as long as it stays in view."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from barnowl.records import Detection, Floats, Frame, HeightSource
+from barnowl_onboard.geolocation.estimates import Estimate
+
+STRENGTH_TIME_S = 0.3  # a score counts in full once it has lasted a few of these, at any frame rate
+LOST_AFTER_S = 2.0  # longer than the shutter's 1.4 s
+STILLS_INTERVAL_S = 1.0  # frames this far apart may show a person only once
+KEPT_SIGHTINGS = 250
+GATE_SIGMAS = 3.0
+MAX_GATE_GROWTH_S = 0.6  # past this, a wider gate would take in a neighbour
+WALKING_M_S = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    at_s: float
+    detection: Detection
+    place: Estimate
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """A sighting with the frame that it came from."""
+
+    frame: Frame
+    detection: Detection
+    others: tuple[Detection, ...]
+
+    @property
+    def merit(self) -> float:
+        """The score, less for a body that the frame's edge cuts."""
+        box, (rows, columns) = self.detection, self.frame.pixels.shape
+        x_px, y_px = box.centre_px
+        margin = min(x_px, y_px, columns - x_px, rows - y_px) / max(box.width_px, box.height_px, 1)
+        return box.score * min(0.5 + margin / 3, 1.0)
+
+
+class Tracklet:
+    """One unbroken look at one thing."""
+
+    def __init__(self, first: Sighting) -> None:
+        self.first = self.last = first
+        self.count = 0
+        self.strength = 0.0
+        """The running mean of its scores, in which a frame that misses it scores zero."""
+        self.peak_strength = 0.0
+        self.beside: set[Tracklet] = set()
+        """Those seen in one frame with it, which cannot be the same body."""
+        self.pictures: list[Picture] = []
+        """The best of the last second, and of the two best seconds before it."""
+        self.height_source: HeightSource | None = None
+        self.unplaced_reason: str | None = None
+        self._sightings: deque[Sighting] = deque(maxlen=KEPT_SIGHTINGS)
+        self._fit: tuple[Estimate, Floats | None] | None = None
+
+    def add(self, sighting: Sighting, picture: Picture, weight: float) -> None:
+        self.last, self._fit = sighting, None
+        self._sightings.append(sighting)
+        self.count += 1
+        self.strength += weight * sighting.detection.score
+        self.peak_strength = max(self.peak_strength, self.strength)
+        if not self.pictures or int(self.pictures[-1].frame.at_s) != int(sighting.at_s):
+            self.pictures = [*sorted(self.pictures, key=lambda kept: kept.merit)[-2:], picture]
+        elif picture.merit > self.pictures[-1].merit:
+            self.pictures[-1] = picture
+
+    def close(self) -> None:
+        """Keep the result and let the sightings go."""
+        self._fit = self._fitted()
+        self._sightings.clear()
+        self.beside.clear()
+
+    @property
+    def place(self) -> Estimate:
+        """Where it was when last seen."""
+        return self._fitted()[0]
+
+    @property
+    def velocity_m_s(self) -> Floats | None:
+        """None unless it moves by more than the biases can explain."""
+        return self._fitted()[1]
+
+    @property
+    def stuck_to_image(self) -> bool:
+        """A hot pixel, a logo or the landing gear: the ground goes by and it stays put."""
+        moved_px = math.dist(self.first.detection.centre_px, self.last.detection.centre_px)
+        moved_m = math.dist(self.first.place.position_m, self.last.place.position_m)
+        return moved_px < 2 and moved_m > 0.5
+
+    def _fitted(self) -> tuple[Estimate, Floats | None]:
+        if self._fit is None:
+            self._fit = _fit_line(self._sightings)
+        return self._fit
+
+
+def _fit_line(sightings: Sequence[Sighting]) -> tuple[Estimate, Floats | None]:
+    times_s = np.array([sighting.at_s for sighting in sightings])
+    noises_m = np.array([sighting.place.noise_m for sighting in sightings])
+    # Position and shifts side by side, so that one weighted sum serves both.
+    places = np.array([np.column_stack([sighting.place.position_m, sighting.place.shifts_m]) for sighting in sightings])
+    weights = noises_m**-2 / np.sum(noises_m**-2)
+    mean = np.tensordot(weights, places, 1)
+    # One look's noise is mostly common to its frames, so it does not average out.
+    noise_m = float(weights @ noises_m)
+    offsets_s = times_s - weights @ times_s
+    spread_s = math.sqrt(weights @ offsets_s**2)
+    if spread_s > 0.25 and len(sightings) >= 4:
+        slope = np.tensordot(weights * offsets_s / spread_s**2, places, 1)
+        drift = Estimate(slope[:, 0], slope[:, 1:], noise_m / spread_s / 4)
+        at_rest = Estimate(np.zeros(2), np.zeros_like(drift.shifts_m), 0.0)
+        if np.hypot(*drift.position_m) > WALKING_M_S and drift.sigmas_from(at_rest) > GATE_SIGMAS:
+            end = mean + slope * offsets_s[-1]
+            return Estimate(end[:, 0], end[:, 1:], noise_m), drift.position_m
+    return Estimate(mean[:, 0], mean[:, 1:], noise_m), None
+
+
+class Tracker:
+    def __init__(self, confirm_strength: float, max_speed_m_s: float) -> None:
+        self.live: list[Tracklet] = []
+        self._confirm_strength = confirm_strength
+        self._max_speed_m_s = max_speed_m_s
+
+    def see(self, frame: Frame, interval_s: float, sightings: Sequence[Sighting]) -> list[Tracklet]:
+        """Take one frame's sightings, `interval_s` after the frame before. Returns the believable tracklets in it."""
+        weight = 1 - math.exp(-interval_s / STRENGTH_TIME_S)
+        for tracklet in self.live:
+            tracklet.strength *= 1 - weight
+        matched = self._match(sightings)
+        seen = [matched.get(index) or Tracklet(sighting) for index, sighting in enumerate(sightings)]
+        self.live += [tracklet for tracklet in seen if tracklet.count == 0]
+        for tracklet, sighting in zip(seen, sightings, strict=True):
+            others = tuple(other.detection for other in sightings if other is not sighting)
+            tracklet.add(sighting, Picture(frame, sighting.detection, others), weight)
+            tracklet.beside.update(other for other in seen if other is not tracklet)
+        enough = 1 if interval_s >= STILLS_INTERVAL_S else 2
+        return [
+            tracklet
+            for tracklet in seen
+            if tracklet.peak_strength >= self._confirm_strength
+            and tracklet.count >= enough
+            and not tracklet.stuck_to_image
+        ]
+
+    def expire(self, now_s: float) -> list[Tracklet]:
+        """Returns those that have left the view."""
+        ended = [tracklet for tracklet in self.live if now_s - tracklet.last.at_s > LOST_AFTER_S]
+        if ended:
+            self.live = [tracklet for tracklet in self.live if tracklet not in ended]
+        return ended
+
+    def _match(self, sightings: Sequence[Sighting]) -> dict[int, Tracklet]:
+        if not sightings or not self.live:
+            return {}
+        lasts = [tracklet.last for tracklet in self.live]
+        waits_s = np.minimum([sightings[0].at_s - last.at_s for last in lasts], MAX_GATE_GROWTH_S)
+        gates_m = GATE_SIGMAS * np.array([last.place.noise_m for last in lasts]) + self._max_speed_m_s * waits_s
+        here_m = np.array([sighting.place.position_m for sighting in sightings])
+        apart_m = np.linalg.norm(here_m[:, None] - np.array([last.place.position_m for last in lasts]), axis=2)
+        # A strong tracklet has first call on a sighting, so that a flicker beside a body does not take it over.
+        costs = apart_m**2 - np.array([tracklet.strength for tracklet in self.live])
+        rows, columns = linear_sum_assignment(np.where(apart_m <= gates_m, costs, gates_m.max() ** 2 + 1))
+        return {
+            int(row): self.live[column]
+            for row, column in zip(rows, columns, strict=True)
+            if apart_m[row, column] <= gates_m[column]
+        }

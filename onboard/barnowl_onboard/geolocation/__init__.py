@@ -1,0 +1,1 @@
+"""From a pixel and a time to a place on the ground, with its error."""

@@ -1,0 +1,1 @@
+"""Turning what the payload knows into messages for the ground."""
