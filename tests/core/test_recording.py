@@ -14,7 +14,7 @@ from barnowl import wire
 from barnowl.errors import InputError
 from barnowl.recording import Recording, RecordingWriter
 from barnowl.recording.frames import decode_frame, encode_frame
-from barnowl.records import Attitude, AudioBlock, Frame, GimbalAttitude, Position, Tick, VehicleStatus
+from barnowl.records import Attitude, AudioBlock, Frame, GimbalAttitude, Position, Telemetry, Tick, VehicleStatus
 from barnowl.settings import Settings
 
 SETTINGS = Settings(aircraft="kestrel", lens={"focal_mm": 4}, geolocation={"terrain": "hills.tif"})
@@ -93,6 +93,8 @@ def test_other_programs_read_the_sound_and_the_frames(uncut, name):
 def test_frames_are_found_by_the_autopilots_utc(uncut):
     recording = Recording(uncut)
     assert [recording.frame_near(UTC_S + at_s) for at_s in (0, 100.39, 100.41, 999)] == [0, 10, 10, 24]
+    assert recording.frame_times_s[10] == 100.4
+    assert list(recording.telemetry()) == [sample for sample in flight() if isinstance(sample, Telemetry)]
     picture = cv2.imdecode(np.frombuffer(recording.frame_jpeg(10), np.uint8), cv2.IMREAD_GRAYSCALE)
     assert np.corrcoef(picture.ravel(), ground(10).ravel())[0, 1] > 0.98
 

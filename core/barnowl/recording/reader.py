@@ -14,7 +14,7 @@ from barnowl.errors import InputError
 from barnowl.recording import layout
 from barnowl.recording.frames import decode_frame, is_whole
 from barnowl.recording.layout import FrameEntry, Header, Line, SoundEntry, Versioned
-from barnowl.records import AudioBlock, Frame, Sample
+from barnowl.records import AudioBlock, Frame, Sample, Telemetry
 from barnowl.settings import Settings
 from barnowl.settings.section import validate
 
@@ -60,13 +60,23 @@ class Recording:
                 if isinstance(message, wire.Stored):
                     yield message
 
+    def telemetry(self) -> Iterator[Telemetry]:
+        """Quick, since no frame or sound is read."""
+        samples = (line.attitude or line.position or line.status or line.gimbal for line in self._lines())
+        return filter(None, samples)
+
+    @cached_property
+    def frame_times_s(self) -> list[float]:
+        """On the flight clock, by frame number."""
+        return [entry.at_s for entry in self._frames]
+
     @cached_property
     def frame_times_utc_s(self) -> list[float]:
         """On the autopilot's UTC if it ever gave one, as the contacts' times are."""
         statuses = (line.status for line in self._lines(b'{"status"'))
         offsets_s = (status.utc_s - status.at_s for status in statuses if status and status.utc_s is not None)
         offset_s = float(np.median(list(offsets_s) or [self.utc_at_zero_s]))
-        return [entry.at_s + offset_s for entry in self._frames]
+        return [at_s + offset_s for at_s in self.frame_times_s]
 
     def frame_near(self, utc_s: float) -> int | None:
         """The number of the nearest frame, or None if there are none."""

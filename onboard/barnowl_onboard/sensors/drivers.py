@@ -86,7 +86,7 @@ class P2Driver(Driver):
         return self._judge(at_s, pixels, new=self._is_new(at_s, pixels), flat_range=32)
 
     def apparent_c(self, pixels: Pixels) -> Floats:
-        return pixels.astype(float) / 64 - KELVIN
+        return pixels.astype(np.float64) / 64 - KELVIN
 
 
 class GreyDriver(Driver):
