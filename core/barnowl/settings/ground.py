@@ -1,7 +1,26 @@
 """The [ground] table."""
 
-from barnowl.settings.section import Section
+from pydantic import Field
+
+from barnowl.settings.broker import BrokerSettings
+from barnowl.settings.cot import CotSettings
+from barnowl.settings.section import Section, UserPath
 
 
 class GroundSettings(Section):
-    pass
+    """The operator's map."""
+
+    port: int = Field(8080, ge=0, le=65535)
+    """The map's port on this machine. 0 picks a free one."""
+    listen: str | None = Field(None, min_length=1)
+    """The address at which other devices open the map, by HTTPS; "0.0.0.0" is every network. All then log in."""
+    network_port: int = Field(8443, ge=0, le=65535)
+    """The port of `listen`."""
+    basemaps: tuple[UserPath, ...] = ()
+    """Raster MBTiles, PMTiles, GeoTIFFs or elevation models. Later ones are drawn on top."""
+    online_tiles: str | None = Field(None, pattern=r"^https?://[A-Za-z0-9.:-]+/\S*\{[xyz]\}\S*$")
+    """A tile address with {z}, {x} and {y}, drawn below the files. Its server learns where the search is."""
+    online_attribution: str = ""
+    """The credit that the online tiles' terms ask for."""
+    broker: BrokerSettings = BrokerSettings()
+    cot: CotSettings = CotSettings()

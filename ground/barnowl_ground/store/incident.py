@@ -92,6 +92,15 @@ class IncidentStore:
         # With no row, a higher revision has just replaced it.
         return Media.model_validate_json(rows[0][0]) if rows else self.media(contact_id, role)
 
+    def all_media(self, role: MediaRole) -> dict[str, Media]:
+        """What `media` gives for each contact that has any, by id."""
+        with self._book_lock, self._database.reading() as connection:
+            self._book.catch_up(connection)
+            records = [record for record in self._book.records.values() if record.merged_into_id is None]
+            messages = dict(connection.execute("SELECT change, message FROM media WHERE role = ?", (role,)))
+        changes = {record.id: record.media_changes[role] for record in records if role in record.media_changes}
+        return {contact_id: Media.model_validate_json(messages[change]) for contact_id, change in changes.items()}
+
     def events(self, since: int = 0) -> list[Event]:
         """Oldest first."""
         rows = self._database.rows("SELECT message FROM events WHERE change > ?", (since,))
@@ -141,6 +150,9 @@ class IncidentStore:
     def segments(self) -> list[Segment]:
         rows = self._database.rows("SELECT id, name, geometry FROM segments ORDER BY change")
         return [Segment(segment_id, name, json.loads(geometry)) for segment_id, name, geometry in rows]
+
+    def segment_ids(self) -> list[str]:
+        return [segment_id for (segment_id,) in self._database.rows("SELECT id FROM segments ORDER BY change")]
 
     def add_segment(self, name: str, geometry: dict[str, Any], who: str) -> Segment:
         """The same name and shape give the same id, so loading a file twice adds nothing."""
