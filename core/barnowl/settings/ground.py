@@ -10,8 +10,8 @@ from barnowl.settings.section import Section, UserPath
 class GroundSettings(Section):
     """The operator's map."""
 
-    port: int = Field(8080, ge=0, le=65535)
-    """The map's port on this machine. 0 picks a free one."""
+    port: int | None = Field(None, ge=0, le=65535)
+    """The map's port on this machine. Unset, it is 8080, or a free one if that is taken."""
     listen: str | None = Field(None, min_length=1)
     """The address at which other devices open the map, by HTTPS; "0.0.0.0" is every network. All then log in."""
     network_port: int = Field(8443, ge=0, le=65535)

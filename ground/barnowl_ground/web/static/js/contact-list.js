@@ -1,0 +1,69 @@
+// The contacts in order of urgency. Only the rows in view exist.
+
+import { mediaUrl } from "./api.js";
+import { byId, el, setText, syncChildren } from "./dom.js";
+import { ageS, needsReview, on, select, state } from "./state.js";
+import { age, evidence, percent, STATE_WORDS } from "./words.js";
+
+const ROW_PX = 70;
+const FRESH_MS = 4000;
+
+const list = byId("list");
+const freshUntilMs = new Map();
+
+function lastLine(contact) {
+  if (contact.lat === null) return el("span.unplaced", {}, "No position");
+  const remark = contact.team ?? (contact.state === "dismissed" ? contact.dismiss_reason : null);
+  const near = contact.near && `near ${contact.near}`;
+  return el("span", {}, [contact.simulated && "simulated", remark ?? contact.aircraft, near].filter(Boolean).join(" · "));
+}
+
+function createRow(contact) {
+  const picture = contact.media.crop
+    ? el("img", { src: mediaUrl(contact, "crop"), alt: "" })
+    : el("span", {}, contact.evidence === "sound" ? "heard" : "…");
+  const radius = contact.radius_m && `±${Math.ceil(contact.radius_m)} m`;
+  return el(
+    `div.contact.${contact.state}`,
+    { role: "option", id: `contact-${contact.id}`, onpointerup: ({ button }) => button || select(contact.id) },
+    picture,
+    el("p", {}, el("b", {}, contact.label), el("span.state", {}, STATE_WORDS[contact.state]), el("span", {}, percent(contact.confidence))),
+    el("p", {}, el("span", {}, evidence(contact)), el("small", {}, radius)),
+    el("p.quiet", {}, lastLine(contact), el("time")),
+  );
+}
+
+function render() {
+  byId("rows").style.height = `${state.ordered.length * ROW_PX}px`;
+  const first = Math.floor(list.scrollTop / ROW_PX);
+  const shown = state.ordered.slice(first, first + Math.ceil(list.clientHeight / ROW_PX) + 1);
+  syncChildren(byId("rows"), shown, (contact) => `${contact.id} ${contact.change}`, createRow, (row, contact, index) => {
+    Object.assign(row.style, { top: `${(first + index) * ROW_PX}px`, height: `${ROW_PX}px` });
+    row.ariaSelected = contact.id === state.selectedId;
+    row.classList.toggle("fresh", freshUntilMs.get(contact.id) > performance.now());
+    setText(row.querySelector("time"), age(ageS(contact)));
+  });
+}
+
+on("news", (contacts) => {
+  for (const contact of contacts) freshUntilMs.set(contact.id, performance.now() + FRESH_MS);
+});
+
+on("contacts", () => {
+  const waiting = state.ordered.filter(needsReview).length;
+  setText(byId("counts"), `${waiting} of ${state.ordered.length} to review`);
+  document.title = waiting ? `(${waiting}) Barnowl` : "Barnowl";
+  byId("no-contacts").hidden = state.ordered.length > 0;
+  render();
+});
+
+on("selected", () => {
+  const top = ROW_PX * state.ordered.findIndex((contact) => contact.id === state.selectedId);
+  list.scrollTop = Math.min(top, Math.max(list.scrollTop, top + ROW_PX - list.clientHeight));
+  list.setAttribute("aria-activedescendant", `contact-${state.selectedId}`);
+  render();
+});
+
+on("second", render);
+list.onscroll = render;
+new ResizeObserver(render).observe(list);

@@ -1,0 +1,111 @@
+// Scrubbing an imported recording against the map, and marking a person whom the detector missed.
+
+import { coalesced, get, send } from "./api.js";
+import { byId, el, setText, toast } from "./dom.js";
+import { L, map, pickWith, place, placeAll, reveal } from "./map.js";
+import { isOpen } from "./panels.js";
+import { on, select } from "./state.js";
+import { clock } from "./words.js";
+
+const PLAY_INTERVAL_MS = 100;
+
+const [chooser, scrubber, picture] = ["recording", "scrubber", "video-frame"].map(byId);
+const footprint = L.polygon([], { color: "#fff", weight: 2, fillOpacity: 0.15, interactive: false }).addTo(map);
+const topEdge = L.polyline([], { color: "#fff", weight: 6, interactive: false }).addTo(map);
+let recordings = [];
+/** The flight and frame that the picture shows now. While scrubbing, the slider runs ahead of it. */
+let shown = null;
+let mark = null;
+let playTimer = null;
+
+const chosen = () => recordings[chooser.selectedIndex];
+
+function setMark(value) {
+  mark = value;
+  byId("video-add").disabled = byId("video-mark").hidden = !mark;
+  if (mark) Object.assign(byId("video-mark").style, { left: `${100 * mark.across}%`, top: `${100 * mark.down}%` });
+}
+
+function showFootprint(corners) {
+  footprint.setLatLngs(corners);
+  topEdge.setLatLngs(corners.slice(0, 2));
+}
+
+const showFrame = coalesced(async () => {
+  const [flight, frame] = [chosen().flight, scrubber.valueAsNumber];
+  if (shown?.flight === flight && shown.frame === frame) return;
+  const path = `recordings/${flight}/frames/${frame}`;
+  shown = null;
+  setMark(null);
+  picture.src = `/api/${path}/picture`;
+  const [{ utc_s, where }, whole] = await Promise.all([get(path), picture.decode().then(() => true, () => false)]);
+  shown = whole ? { flight, frame } : null;
+  const fault = !whole ? ", damaged" : where ? "" : ", no position";
+  setText(byId("video-time"), `${clock(utc_s)}, frame ${frame}${fault}`);
+  if (!isOpen("video-panel")) return;
+  showFootprint(placeAll(where?.footprint ?? []));
+  if (where) reveal(place(where.lat, where.lon));
+});
+
+function setPlaying(playing) {
+  clearInterval(playTimer);
+  playTimer = null;
+  byId("video-play").textContent = playing ? "Pause" : "Play";
+  if (!playing) return;
+  const { frames, start_utc_s, end_utc_s } = chosen();
+  const framesPerStep = Math.max(1, Math.round((frames / (end_utc_s - start_utc_s || 1)) * (PLAY_INTERVAL_MS / 1000)));
+  playTimer = setInterval(() => {
+    // On a slow link it plays more slowly, and skips no ground.
+    if (!picture.complete) return;
+    scrubber.valueAsNumber += framesPerStep;
+    if (scrubber.value === scrubber.max) setPlaying(false);
+    showFrame();
+  }, PLAY_INTERVAL_MS);
+}
+
+async function jumpTo(position) {
+  const { lat, lng } = position.wrap();
+  scrubber.value = (await get(`recordings/${chosen().flight}/nearest?lat=${lat}&lon=${lng}`)).frame;
+  setPlaying(false);
+  await showFrame();
+}
+
+function choose() {
+  setPlaying(false);
+  scrubber.max = chosen().frames - 1;
+  return showFrame();
+}
+
+on("panel", async (id) => {
+  setPlaying(false);
+  showFootprint([]);
+  pickWith("video", null);
+  shown = null;
+  if (id !== "video-panel") return;
+  const flight = chosen()?.flight;
+  recordings = (await get("recordings")).sort((one, other) => other.start_utc_s - one.start_utc_s);
+  const option = (each) => el("option", { selected: each.flight === flight }, `${each.aircraft}, ${clock(each.start_utc_s)}`);
+  chooser.replaceChildren(...recordings.map(option));
+  byId("no-recordings").hidden = recordings.length > 0;
+  byId("video").hidden = !recordings.length;
+  if (!recordings.length || !isOpen(id)) return;
+  pickWith("video", jumpTo);
+  await choose();
+});
+
+chooser.onchange = choose;
+scrubber.oninput = showFrame;
+byId("video-play").onclick = () => setPlaying(playTimer === null);
+picture.onclick = ({ clientX, clientY }) => {
+  setPlaying(false);
+  const box = picture.getBoundingClientRect();
+  const share = (px, side) => Math.min(1, Math.max(0, px / side));
+  if (shown) setMark({ frame: shown.frame, across: share(clientX - box.left, box.width), down: share(clientY - box.top, box.height) });
+};
+byId("video-add").onclick = async () => {
+  const wanted = mark;
+  setMark(null);
+  const contact = await send(`recordings/${shown.flight}/marks`, wanted);
+  toast(`Added ${contact.label}.`);
+  select(contact.id);
+};

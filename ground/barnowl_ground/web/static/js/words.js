@@ -1,0 +1,27 @@
+// Numbers and states, as the operator reads them.
+
+export const STATE_WORDS = { new: "Unreviewed", reopened: "Look again", confirmed: "Confirmed", dismissed: "Dismissed" };
+
+export const percent = (share) => `${Math.round(100 * share)} %`;
+
+export function age(seconds) {
+  if (seconds < 60) return `${Math.max(0, Math.floor(seconds))} s`;
+  if (seconds < 3600) return `${Math.floor(seconds / 60)} min`;
+  if (seconds < 172800) return `${Math.floor(seconds / 3600)} h ${Math.floor((seconds % 3600) / 60)} min`;
+  return `${Math.floor(seconds / 86400)} days`;
+}
+
+const CLOCK = new Intl.DateTimeFormat([], { timeStyle: "medium", hourCycle: "h23" });
+const DAY = new Intl.DateTimeFormat([], { day: "numeric", month: "short" });
+
+/** Local time, with the date unless it is today's. */
+export function clock(utcSeconds) {
+  const date = new Date(1000 * utcSeconds);
+  return (date.toDateString() === new Date().toDateString() ? "" : `${DAY.format(date)} `) + CLOCK.format(date);
+}
+
+export function evidence(contact) {
+  const sound = contact.sound_label ?? "sound";
+  const words = { heat: "Heat", sound: `${sound[0].toUpperCase()}${sound.slice(1)} only`, both: `Heat + ${sound}` };
+  return words[contact.evidence] + (contact.moving ? ", moving" : "");
+}
