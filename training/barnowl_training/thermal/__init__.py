@@ -1,0 +1,1 @@
+"""Training and scoring the thermal person detector."""

@@ -1,0 +1,35 @@
+"""Writing the shipped model's card from the validation sets: its scores' meaning, its threshold and its reach."""
+
+from pathlib import Path
+
+import numpy as np
+from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
+
+from barnowl_onboard.thermal.detector import PersonDetector, ThermalCard
+from barnowl_training.thermal import scoring
+from barnowl_training.thermal.evaluation import LOWEST_SCORE, match_pictures, public_pictures, recall_by_length, scaled
+
+_LEAST_RAW_SCORE = 0.15
+_TRAINED_ON = "HIT-UAV, LTD harbour, Thermal Cheetah and Halmstad (training parts), and rendered bodies and wilderness"
+
+
+def write_card(model: Path, data: Path) -> None:
+    aerial, field = public_pictures(data, "hit_uav", "val"), public_pictures(data, "aos_field", "val")
+    others = field + public_pictures(data, "ltd_harbour", "val") + [scaled(picture, 0.5) for picture in aerial]
+    card = ThermalCard(min_score=_LEAST_RAW_SCORE, trained_on=_TRAINED_ON)
+    card.save_beside(model)
+
+    # Focal loss leaves scores timid; Platt's fit turns them into the share of such boxes that are people.
+    boxes = scoring.pooled(match_pictures(PersonDetector(model), aerial + others))
+    hits = boxes.people[boxes.people > 0]
+    is_person = np.arange(len(hits) + len(boxes.false)) < len(hits)
+    fit = LogisticRegression().fit(logit(np.concatenate([hits, boxes.false]))[:, None], is_person)
+    gain, offset = round(float(fit.coef_[0, 0]), 3), round(float(fit.intercept_[0]), 3)
+    card = card.model_copy(update={"logit_gain": gain, "logit_offset": offset})
+    card.save_beside(model)
+
+    min_score = scoring.threshold_at(match_pictures(PersonDetector(model, LOWEST_SCORE), aerial))
+    card = card.model_copy(update={"min_score": max(round(min_score, 2), 0.05)})
+    recalls = recall_by_length(PersonDetector(model, card.min_score), aerial + field)
+    card.model_copy(update={"recall_by_length_px": recalls}).save_beside(model)

@@ -1,0 +1,97 @@
+"""The training loop: rounds of steps, each after a search for false alarms, and each ending in a checkpoint."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import cv2
+import keras
+import numpy as np
+import tensorflow as tf
+
+from barnowl_onboard.thermal.heatmap import CELL_PX, GREY_UNIT, SIDE_MULTIPLE_PX, find_peaks
+from barnowl_sim.bodies import Layer
+from barnowl_training.thermal.crops import CropMaker, Picture, Pool, Spot
+from barnowl_training.thermal.network import build_network, export_network
+from barnowl_training.thermal.optimiser import Optimiser
+from barnowl_training.thermal.recipes import Recipe
+from barnowl_training.thermal.scoring import centred_in
+
+_BATCH = 32
+_MAX_ROUND_STEPS = 1500
+_MINED_PER_ROUND = 900
+_MINED_SHARE = 0.22
+_FALSE_ALARM_LOGIT = -1.3
+_LOGIT_STEPS = 16
+
+
+class Run:
+    """One training run, which carries on from `checkpoint` if that exists."""
+
+    def __init__(self, recipe: Recipe, checkpoint: Path, start_from: list[Layer] | None = None) -> None:
+        cv2.setNumThreads(1)
+        keras.utils.set_random_seed(0)
+        self._recipe, self._checkpoint = recipe, checkpoint
+        self._maker = CropMaker(recipe.sprites)
+        network = build_network(_fastest_precision())
+        if start_from is not None:
+            network.set_weights(start_from)
+        self._logits = tf.function(
+            lambda grey: tf.cast(network(grey)[0], tf.float32), input_signature=[tf.TensorSpec((1, None, None, 1))]
+        )
+        self._optimiser = Optimiser(network)
+        self.step = 0
+        if checkpoint.exists():
+            with np.load(checkpoint) as saved:
+                step, *state = saved.values()
+            self.step = int(step)
+            self._optimiser.restore(state)
+
+    def train_until(self, steps: int) -> Iterator[float]:
+        """Yields each step's loss. The rate holds for the first third of the steps, then falls evenly to nothing."""
+        with ThreadPoolExecutor(1) as cropping:
+            while self.step < steps:
+                rng = np.random.default_rng(self.step)
+                pools = [*self._recipe.pools, self._false_alarms(rng)]
+                batch = cropping.submit(self._maker.batch, rng, pools, _BATCH)
+                for _ in range(min(_MAX_ROUND_STEPS, steps // 4 + 1, steps - self.step)):
+                    crops, targets = batch.result()
+                    batch = cropping.submit(self._maker.batch, rng, pools, _BATCH)
+                    ramp = min((self.step + 1) / 200, 1, 1.5 * (1 - self.step / steps))
+                    yield self._optimiser.step(crops, targets, self._recipe.learning_rate * ramp)
+                    self.step += 1
+                self._save()
+
+    def export(self, path: Path) -> None:
+        crops, _ = self._maker.batch(np.random.default_rng(0), self._recipe.pools, 200)
+        export_network(self._optimiser.averaged_weights(), path, crops)
+
+    def _save(self) -> None:
+        self._checkpoint.parent.mkdir(parents=True, exist_ok=True)
+        partial = self._checkpoint.with_suffix(".partial.npz")
+        np.savez(partial, self.step, *self._optimiser.state())
+        partial.replace(self._checkpoint)
+
+    def _false_alarms(self, rng: np.random.Generator) -> Pool:
+        chosen = rng.permutation(len(self._recipe.mined))[:_MINED_PER_ROUND]
+        spots = [spot for index in chosen for spot in _false_spots(self._logits, self._recipe.mined[index])]
+        return Pool(spots, _MINED_SHARE, pasted_share=0.5, as_filmed_share=0.5)
+
+
+def _false_spots(logits_of: Any, picture: Picture) -> list[Spot]:
+    """The worst few false alarms in one picture; the surer the network is of one, the more often it is listed."""
+    grey = np.pad(picture.grey, [(0, -side % SIDE_MULTIPLE_PX) for side in picture.grey.shape], mode="edge")
+    logits = logits_of((grey[None, :, :, None] - np.float32(128)) / np.float32(GREY_UNIT)).numpy()[0, :, :, 0]
+    heat = ((logits - _FALSE_ALARM_LOGIT) * _LOGIT_STEPS).clip(-128, 127).astype(np.int8)
+    rows, columns = find_peaks(heat, 1, limit=len(picture.people) + 20)
+    points = np.column_stack([columns + 0.5, rows + 0.5, np.zeros((len(rows), 2))]) * CELL_PX
+    false = np.flatnonzero(~centred_in(points, np.vstack([picture.people, picture.dont_care])).any(axis=1))[:5]
+    repeats = 1 + heat[rows[false], columns[false]].clip(0, 32) // 8
+    return [(picture, x, y) for x, y in points[false.repeat(repeats), :2].tolist()]
+
+
+def _fastest_precision() -> str:
+    """bfloat16 is half as fast again where the processor has it, and far slower where it has not."""
+    cpu = Path("/proc/cpuinfo")
+    return "mixed_bfloat16" if cpu.exists() and "avx512_bf16" in cpu.read_text() else "float32"

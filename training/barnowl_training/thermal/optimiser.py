@@ -1,0 +1,73 @@
+"""The training step. Muon replaces each kernel's gradient with the nearest orthogonal matrix, which lets a plain stack
+of convolutions train quickly without batch normalisation: on a CPU that would nearly double the cost of a step."""
+
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from barnowl_sim.bodies import Layer
+from barnowl_training.thermal.network import detection_loss
+
+_MOMENTUM = 0.92
+_WEIGHT_DECAY = 0.05
+_AVERAGE_OVER_STEPS = 200
+_PEOPLE_PER_CROP = 2.5  # a fixed divisor, so that a crowd's crop does not mute the others in its batch
+
+
+class Optimiser:
+    """Muon for the hidden kernels, Adam for the rest, and a running average of the weights."""
+
+    def __init__(self, network: keras.Model) -> None:
+        self._network = network
+        self._weights = [weight.value for weight in network.trainable_variables]
+        self._momenta = [tf.Variable(tf.zeros_like(weight)) for weight in self._weights]
+        self._squares = [tf.Variable(tf.zeros_like(weight)) for weight in self._weights]
+        self._averages = [tf.Variable(weight) for weight in self._weights]
+        self._state = [*self._weights, *self._momenta, *self._squares, *self._averages]
+        self._step = tf.function(self._descend)
+
+    def step(self, crops: Layer, targets: Layer, rate: float) -> float:
+        """Returns the loss."""
+        return float(self._step(crops, targets, np.asarray(rate, np.float32)))
+
+    def averaged_weights(self) -> list[Layer]:
+        return [average.numpy() for average in self._averages]
+
+    def state(self) -> list[Layer]:
+        return [variable.numpy() for variable in self._state]
+
+    def restore(self, state: list[Layer]) -> None:
+        for variable, value in zip(self._state, state, strict=True):
+            variable.assign(value)
+
+    def _descend(self, crops: Any, targets: Any, rate: Any) -> Any:
+        with tf.GradientTape() as tape:
+            logits, boxes = self._network(crops)
+            loss = detection_loss(logits, boxes, targets) / (_PEOPLE_PER_CROP * crops.shape[0])
+        gradients, _ = tf.clip_by_global_norm(tape.gradient(loss, self._weights), 5.0)
+        slots = zip(self._weights, gradients, self._momenta, self._squares, self._averages, strict=True)
+        for weight, gradient, momentum, square, average in slots:
+            momentum.assign(_MOMENTUM * momentum + (1 - _MOMENTUM) * gradient)
+            if len(weight.shape) == 4 and min(weight.shape[2:]) >= 16:
+                change = _orthogonal(_MOMENTUM * momentum + (1 - _MOMENTUM) * gradient) + _WEIGHT_DECAY * weight
+            else:
+                square.assign(0.99 * square + 0.01 * tf.square(gradient))
+                change = momentum / (tf.sqrt(square) + 1e-8)
+            weight.assign_sub(rate * change)
+            average.assign_add((weight - average) / _AVERAGE_OVER_STEPS)
+        return loss
+
+
+def _orthogonal(kernel: Any) -> Any:
+    """Five Newton-Schulz steps (Jordan's coefficients), scaled to the size of an Adam step."""
+    matrix = tf.reshape(kernel, (-1, kernel.shape[-1]))
+    tall = matrix.shape[0] > matrix.shape[1]
+    matrix = tf.transpose(matrix) if tall else matrix
+    matrix /= tf.norm(matrix) + 1e-12
+    for _ in range(5):
+        gram = tf.matmul(matrix, matrix, transpose_b=True)
+        matrix = 3.4445 * matrix + (2.0315 * gram @ gram - 4.775 * gram) @ matrix
+    matrix *= 0.2 * matrix.shape[1] ** 0.5
+    return tf.reshape(tf.transpose(matrix) if tall else matrix, kernel.shape)

@@ -1,0 +1,85 @@
+"""What a training run crops from: the public sets for the shipped model, or a team's own images to fine-tune it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from barnowl.datasets.images import LabelledImage, labelled_images
+from barnowl_onboard.sources.frames import read_frames, read_image
+from barnowl_onboard.thermal.contrast import to_grey
+from barnowl_training.thermal.crops import Picture, Pool, Spot
+from barnowl_training.thermal.pasting import Sprites, cut_out_people, render_sprites
+from barnowl_training.thermal.wilderness import render_wilderness
+
+_TRAINING_CLIPS = ("IR_AIRPLANE_029", "IR_BIRD_004", "IR_BIRD_046")
+HELD_OUT_CLIPS = ("IR_BIRD_032", "IR_BIRD_039", "IR_HELICOPTER_055")
+_MAX_SPOTS_IN_CROWD = 8
+
+
+@dataclass(frozen=True)
+class Recipe:
+    pools: list[Pool]
+    sprites: Sprites
+    mined: list[Picture]
+    """The pictures that are searched for false alarms, to be shown again."""
+    learning_rate: float
+
+
+def public_recipe(data: Path) -> Recipe:
+    rng = np.random.default_rng(0)
+    aerial, harbour, zoo = (
+        read_pictures(labelled_images(data, source, "train")) for source in ("hit_uav", "ltd_harbour", "zoo_cheetah")
+    )
+    clutter = zoo + clip_pictures(data, _TRAINING_CLIPS) + harbour[::8]
+    wild = _wilderness(rng, 400)
+    real_bodies = [sprite for picture in aerial for sprite in cut_out_people(picture.grey, picture.people)]
+    pools = [
+        Pool(_around_people(rng, aerial), share=0.31, pasted_share=0.1, as_filmed_share=0.55),
+        Pool(_anywhere(rng, aerial), share=0.13, pasted_share=0.9, as_filmed_share=0.1),
+        Pool(_around_people(rng, harbour), share=0.04, pasted_share=0.15, as_filmed_share=0.3),
+        Pool(_anywhere(rng, clutter), share=0.06, pasted_share=0.5),
+        Pool(_anywhere(rng, wild), share=0.24, pasted_share=0.9),
+    ]
+    return Recipe(pools, render_sprites(rng, 4000, real_bodies), aerial + clutter + wild[::2], learning_rate=2e-3)
+
+
+def fine_tuning_recipe(images: Sequence[LabelledImage], steps: int) -> Recipe:
+    """Rendered bodies and wilderness stay in the mix, so that a few flights do not narrow what the model can find."""
+    rng = np.random.default_rng(0)
+    own = read_pictures(images)
+    pools = [
+        Pool(_around_people(rng, own), share=0.3, pasted_share=0.2, as_filmed_share=0.6),
+        Pool(_anywhere(rng, own), share=0.2, pasted_share=0.9, as_filmed_share=0.2),
+        Pool(_anywhere(rng, _wilderness(rng, min(steps // 10 + 1, 200))), share=0.28, pasted_share=0.9),
+    ]
+    return Recipe(pools, render_sprites(rng, min(steps, 4000), []), own, learning_rate=3e-4)
+
+
+def read_pictures(images: Iterable[LabelledImage]) -> list[Picture]:
+    return [Picture(to_grey(read_image(image.path)), image.people, image.dont_care) for image in images]
+
+
+def clip_pictures(data: Path, names: Iterable[str]) -> list[Picture]:
+    """One frame a second of the Halmstad clips, which show no people."""
+    clips = [data / "thermal" / "halmstad_no_people" / "video" / f"{name}.mp4" for name in names]
+    frames = (frame for clip in clips for frame in read_frames(clip, "white-hot"))
+    return [Picture(to_grey(frame.pixels)) for frame in frames if frame.index % 30 == 0]
+
+
+def _wilderness(rng: np.random.Generator, count: int) -> list[Picture]:
+    layers = (render_wilderness(rng) for _ in range(count))
+    return [Picture((grey * 255).astype(np.uint8), cover=(cover * 255).astype(np.uint8)) for grey, cover in layers]
+
+
+def _around_people(rng: np.random.Generator, pictures: Iterable[Picture]) -> list[Spot]:
+    return [
+        (picture, left + width / 2, top + height / 2)
+        for picture in pictures
+        for left, top, width, height in rng.permutation(picture.people)[:_MAX_SPOTS_IN_CROWD].tolist()
+    ]
+
+
+def _anywhere(rng: np.random.Generator, pictures: Iterable[Picture]) -> list[Spot]:
+    return [(picture, x, y) for picture in pictures for y, x in (rng.random((12, 2)) * picture.grey.shape).tolist()]

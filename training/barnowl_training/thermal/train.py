@@ -1,0 +1,59 @@
+"""The two ways to make a model: from nothing on the public sets, or from the shipped weights on a team's images."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from barnowl_onboard.inference import read_card
+from barnowl_onboard.thermal.detector import SHIPPED_MODEL, ThermalCard
+from barnowl_training.thermal.calibration import write_card
+from barnowl_training.thermal.fitting import Run
+from barnowl_training.thermal.flights import read_flights, training_flights
+from barnowl_training.thermal.recipes import fine_tuning_recipe, public_recipe
+
+PUBLIC_STEPS = 69_000
+FINE_TUNING_STEPS = 2_000
+
+Progress = Callable[[Iterable[float], int], Iterable[float]]
+"""Wraps the steps that remain, given how many they are."""
+
+
+def train_from_nothing(data: Path, out: Path, steps: int | None, progress: Progress) -> None:
+    checkpoint = out.with_suffix(".checkpoint.npz")
+    run = Run(public_recipe(data), checkpoint)
+    _finish(run, steps or PUBLIC_STEPS, progress, out, lambda model: write_card(model, data))
+    checkpoint.unlink()
+
+
+def fine_tune(folder: Path, out: Path, steps: int | None, progress: Progress) -> None:
+    """The model keeps the shipped threshold and score scale, which the tracker and fusion are fitted to."""
+    images = read_flights(folder)
+    flights = training_flights(images, folder)
+    images = [image for image in images if image.sequence in flights]
+    # Named for its images, so that a run never resumes from weights that saw a flight now held back.
+    digest = hashlib.sha256(repr([(image.path.name, image.people.tolist()) for image in images]).encode()).hexdigest()
+    checkpoint = out.with_suffix(f".checkpoint-{digest[:8]}.npz")
+    steps = steps or FINE_TUNING_STEPS
+    with np.load(SHIPPED_MODEL.with_suffix(".npz")) as shipped:
+        run = Run(fine_tuning_recipe(images, steps), checkpoint, list(shipped.values()))
+    card = read_card(SHIPPED_MODEL, ThermalCard)
+    trained_on = f"{card.trained_on}; then {len(images)} images of {folder.resolve().name}"
+    changes = {"trained_on": trained_on, "fine_tuned_on": sorted(flights), "recall_by_length_px": {}}
+    _finish(run, steps, progress, out, card.model_copy(update=changes).save_beside)
+    checkpoint.unlink()
+
+
+def _finish(run: Run, steps: int, progress: Progress, out: Path, add_card: Callable[[Path], None]) -> None:
+    """The model's files replace any older ones only when all of them are ready."""
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=out.parent) as scratch:
+        for _ in progress(run.train_until(steps), max(steps - run.step, 0)):
+            pass
+        model = Path(scratch, out.name)
+        run.export(model)
+        add_card(model)
+        for file in model.parent.iterdir():
+            file.replace(out.with_name(file.name))
