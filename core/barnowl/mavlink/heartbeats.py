@@ -64,6 +64,9 @@ def identify(message: Message) -> Identity | None:
 
 
 def heartbeat(role: Literal["payload", "ground"]) -> Message:
-    """Send one each second: an autopilot forwards nothing to a port on which it has heard nobody."""
-    kind = mav.MAV_TYPE_ONBOARD_CONTROLLER if role == "payload" else mav.MAV_TYPE_GCS
+    """Send one each second: an autopilot forwards nothing to a port on which it has heard nobody.
+
+    The ground's type is not GCS, because PX4 would take it for the pilot's station whatever its system id.
+    """
+    kind = mav.MAV_TYPE_ONBOARD_CONTROLLER if role == "payload" else mav.MAV_TYPE_GENERIC
     return mav.MAVLink_heartbeat_message(kind, mav.MAV_AUTOPILOT_INVALID, 0, 0, mav.MAV_STATE_ACTIVE, 3)

@@ -136,6 +136,13 @@ def _sensor_message(name: str, record: Record, boot_ms: int) -> Message | None:
     return None
 
 
+def _boot_ms(record: Record, previous_ms: int) -> int:
+    """In old logs a GPS record's TimeMS is the time of week, and events have no time."""
+    if "TimeUS" in record:
+        return int(record["TimeUS"] // 1000)
+    return int(record["T"] if "T" in record else record.get("TimeMS", previous_ms))
+
+
 _NAMES = {"ATT", "POS", "GPS", "EKF4", "NKF4", "XKF4", "TERR", "RFND", "ORGN", "BAT", "MNT", "EV", "ARM", "MODE"}
 
 
@@ -147,10 +154,7 @@ def read_dataflash(data: bytes) -> Iterator[tuple[float, Message]]:
     boot_ms = 0
     for name, record in read_records(data, _NAMES):
         try:
-            # In old logs a GPS record's TimeMS is the time of week, and events have no time.
-            boot_ms = int(
-                record["TimeUS"] // 1000 if "TimeUS" in record else record.get("T", record.get("TimeMS", boot_ms))
-            )
+            boot_ms = _boot_ms(record, boot_ms)
             messages = list(translator.translate(name, record, boot_ms))
         except (KeyError, TypeError, ValueError, OverflowError):  # Fields vary by version, and damage leaves NaN.
             continue

@@ -62,7 +62,6 @@ class TelemetryDecoder:
         self._fault: str | None = None
 
     def feed(self, message: Message, arrived_s: float) -> Telemetry | None:
-        """Give it the messages of both directions: the payload's own TIMESYNC requests time the replies."""
         handle = _HANDLERS.get(message.get_msgId())
         if handle is None:
             return None
@@ -73,11 +72,15 @@ class TelemetryDecoder:
             self.autopilot = identity
         if self.autopilot.sent(message):
             return handle(self, message, arrived_s)
-        if message.get_msgId() == mav.MAVLINK_MSG_ID_TIMESYNC and message.tc1 == 0:
-            self._clock.asked(message.ts1, arrived_s)
-        elif message.get_msgId() == _GIMBAL_DEVICE and message.get_srcSystem() == self.autopilot.system:
-            return handle(self, message, arrived_s)
+        if message.get_srcSystem() == self.autopilot.system:
+            if message.get_msgId() == _GIMBAL_DEVICE:
+                return handle(self, message, arrived_s)
+            if message.get_msgId() == mav.MAVLINK_MSG_ID_TIMESYNC and message.tc1 == 0:  # The payload's, in its log.
+                self.timesync_sent(message.ts1, arrived_s)
         return None
+
+    def timesync_sent(self, token: int, at_s: float) -> None:
+        self._clock.asked(token, at_s)
 
     def status(self, at_s: float) -> VehicleStatus:
         utc_s = None if self._utc_at_zero_s is None else self._utc_at_zero_s + at_s
