@@ -1,0 +1,71 @@
+"""The training step. Muon replaces each kernel's gradient with the nearest orthogonal matrix, which lets a plain stack
+of convolutions train quickly without batch normalisation: on a CPU that would nearly double the cost of a step."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+from numpy.typing import NDArray
+
+_MOMENTUM = 0.92
+_WEIGHT_DECAY = 0.05
+_AVERAGE_OVER_STEPS = 200
+
+
+class Optimiser:
+    """Muon for the hidden kernels, Adam for the rest, and a running average of the weights."""
+
+    def __init__(self, network: keras.Model, loss: Callable[..., Any]) -> None:
+        """`loss` runs the network on the arrays of a batch, and gives one number."""
+        self._loss = loss
+        self._weights = [weight.value for weight in network.trainable_variables]
+        self._momenta = [tf.Variable(tf.zeros_like(weight)) for weight in self._weights]
+        self._squares = [tf.Variable(tf.zeros_like(weight)) for weight in self._weights]
+        self._averages = [tf.Variable(weight) for weight in self._weights]
+        self._state = [*self._weights, *self._momenta, *self._squares, *self._averages]
+        self._step = tf.function(self._descend)
+
+    def step(self, batch: tuple[NDArray[Any], ...], rate: float) -> float:
+        """Returns the loss."""
+        return float(self._step(batch, np.asarray(rate, np.float32)))
+
+    def averaged_weights(self) -> list[NDArray[Any]]:
+        return [average.numpy() for average in self._averages]
+
+    def state(self) -> list[NDArray[Any]]:
+        return [variable.numpy() for variable in self._state]
+
+    def restore(self, state: list[NDArray[Any]]) -> None:
+        for variable, value in zip(self._state, state, strict=True):
+            variable.assign(value)
+
+    def _descend(self, batch: Any, rate: Any) -> Any:
+        with tf.GradientTape() as tape:
+            loss = self._loss(*batch)
+        gradients, _ = tf.clip_by_global_norm(tape.gradient(loss, self._weights), 5.0)
+        slots = zip(self._weights, gradients, self._momenta, self._squares, self._averages, strict=True)
+        for weight, gradient, momentum, square, average in slots:
+            momentum.assign(_MOMENTUM * momentum + (1 - _MOMENTUM) * gradient)
+            if len(weight.shape) == 4 and min(weight.shape[2:]) >= 16:
+                change = _orthogonal(_MOMENTUM * momentum + (1 - _MOMENTUM) * gradient) + _WEIGHT_DECAY * weight
+            else:
+                square.assign(0.99 * square + 0.01 * tf.square(gradient))
+                change = momentum / (tf.sqrt(square) + 1e-8)
+            weight.assign_sub(rate * change)
+            average.assign_add((weight - average) / _AVERAGE_OVER_STEPS)
+        return loss
+
+
+def _orthogonal(kernel: Any) -> Any:
+    """Five Newton-Schulz steps (Jordan's coefficients), scaled to the size of an Adam step."""
+    matrix = tf.reshape(kernel, (-1, kernel.shape[-1]))
+    tall = matrix.shape[0] > matrix.shape[1]
+    matrix = tf.transpose(matrix) if tall else matrix
+    matrix /= tf.norm(matrix) + 1e-12
+    for _ in range(5):
+        gram = tf.matmul(matrix, matrix, transpose_b=True)
+        matrix = 3.4445 * matrix + (2.0315 * gram @ gram - 4.775 * gram) @ matrix
+    matrix *= 0.2 * matrix.shape[1] ** 0.5
+    return tf.reshape(tf.transpose(matrix) if tall else matrix, kernel.shape)
