@@ -1,6 +1,7 @@
 """Reading sound files of any rate and channel count as Barnowl's mono 16 kHz."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -16,16 +17,27 @@ _LARGEST_SAMPLE = 2.0**31
 
 def stream_sound(path: Path, block_s: float = 1.0) -> Iterator[Sound]:
     """The file in pieces of about `block_s`, with its channels averaged."""
-    with path.open("rb") as file:
-        try:
-            recording = soundfile.SoundFile(file.fileno(), closefd=False)
-        except soundfile.LibsndfileError as error:
-            raise InputError(
-                f"{path}: not a sound file that can be read ({error.error_string.rstrip('.')}); use WAV, FLAC, Ogg or "
-                "MP3 (to convert: ffmpeg -i IN OUT.wav)"
-            ) from error
-        with recording:
-            yield from _resampled(path, recording, block_s)
+    with _opened(path) as recording:
+        yield from _resampled(path, recording, block_s)
+
+
+def duration_s(path: Path) -> float:
+    """As the file's header states it."""
+    with _opened(path) as recording:
+        return float(recording.frames / recording.samplerate)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
+    path.open("rb").close()  # the system's own error says more than libsndfile's
+    try:
+        recording = soundfile.SoundFile(path)
+    except (soundfile.LibsndfileError, TypeError) as error:  # a .raw file, which has no header, gives the latter
+        raise InputError(
+            f"{path}: not a WAV, FLAC, Ogg or MP3 file; convert it, as with: ffmpeg -i IN OUT.wav"
+        ) from error
+    with recording:
+        yield recording
 
 
 def _resampled(path: Path, recording: soundfile.SoundFile, block_s: float) -> Iterator[Sound]:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from matplotlib.figure import Figure
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
@@ -27,18 +26,23 @@ class Mark:
     text: str
 
 
-def spectrogram_png(
-    sound: Sound | Iterable[Sound], marks: Sequence[Mark] = (), title: str = "", size_px: tuple[int, int] = (1000, 320)
-) -> bytes:
-    """A spectrogram with the steady background divided out, so that a call shows through the rotors.
+def spectrogram_plane(sound: Sound | Iterable[Sound]) -> tuple[NDArray[np.floating], float, tuple[float, float]]:
+    """(frequency, time) in dB over the steady background, so that a call shows through the rotors; the length in
+    seconds; and the levels to draw darkest and brightest. The rows run from 0 to `TOP_HZ`.
 
     A long recording may be given in pieces, and takes no more memory than a short one.
     """
     powers, seconds = _columns([sound] if isinstance(sound, np.ndarray) else sound)
     steady = np.median(powers, axis=0) + 1e-5 * powers.max() + 1e-20
     over_db = 10 * np.log10(1 + powers / steady)
-    limits_db = (3.0, max(14.0, float(np.percentile(over_db, 99.9))))
-    return plane_png(over_db.T, seconds, (0, TOP_HZ), "Hz", marks, title, size_px, limits_db)
+    return over_db.T, seconds, (3.0, max(14.0, float(np.percentile(over_db, 99.9))))
+
+
+def spectrogram_png(
+    sound: Sound | Iterable[Sound], marks: Sequence[Mark] = (), title: str = "", size_px: tuple[int, int] = (1000, 320)
+) -> bytes:
+    plane, seconds, limits_db = spectrogram_plane(sound)
+    return plane_png(plane, seconds, (0, TOP_HZ), "Hz", marks, title, size_px, limits_db)
 
 
 def plane_png(
@@ -52,19 +56,23 @@ def plane_png(
     limits: tuple[float, float] | None = None,
 ) -> bytes:
     """Any (frequency, time) plane, whose rows cover `span`."""
-    figure = Figure(figsize=(size_px[0] / 100, size_px[1] / 100), dpi=100, layout="constrained")
-    axes = figure.subplots()
-    low, high = limits or np.percentile(plane, [5, 99.9])
-    axes.imshow(plane, "magma", aspect="auto", origin="lower", extent=(0, seconds, *span), vmin=low, vmax=high)
-    axes.set(xlabel="seconds", ylabel=unit, xlim=(0, seconds))
-    axes.set_title(title, parse_math=False)
-    for mark in marks:
-        axes.axvspan(mark.start_s, mark.end_s, fill=False, edgecolor="cyan")
-        if len(marks) <= MOST_CAPTIONS:
-            inside = (0.003 * seconds + mark.start_s, 0.98 * span[1])
-            axes.text(*inside, mark.text, color="cyan", rotation=90, va="top", clip_on=True, parse_math=False)
+    from matplotlib import style  # slow to import, and the map draws without it
+    from matplotlib.figure import Figure
+
     png = io.BytesIO()
-    figure.savefig(png, format="png")
+    with style.context("dark_background"):
+        figure = Figure(figsize=(size_px[0] / 100, size_px[1] / 100), dpi=100, layout="constrained")
+        axes = figure.subplots()
+        low, high = limits or np.percentile(plane, [5, 99.9])
+        axes.imshow(plane, "magma", aspect="auto", origin="lower", extent=(0, seconds, *span), vmin=low, vmax=high)
+        axes.set(xlabel="seconds", ylabel=unit, xlim=(0, seconds))
+        axes.set_title(title, parse_math=False)
+        for mark in marks:
+            axes.axvspan(mark.start_s, mark.end_s, fill=False, edgecolor="cyan")
+            if len(marks) <= MOST_CAPTIONS:
+                inside = (0.003 * seconds + mark.start_s, 0.98 * span[1])
+                axes.text(*inside, mark.text, color="cyan", rotation=90, va="top", clip_on=True, parse_math=False)
+        figure.savefig(png, format="png")
     return png.getvalue()
 
 

@@ -45,14 +45,17 @@ def read_clips(
     roles: Collection[str] | None = None,
     labels: Collection[str] | None = None,
 ) -> list[Clip]:
-    """The clips in `data`, or in its `audio` folder. Those that may not be trained on are left out of `train`."""
+    """The clips in `data`, or in its `audio` folder. Those that may not be trained on are never in `train`:
+    whatever the manifest says, their split is "unused"."""
+    clips = [
+        clip if clip.may_train or clip.split != "train" else replace(clip, split="unused") for clip in _all_clips(data)
+    ]
     return [
         clip
-        for clip in _all_clips(data)
+        for clip in clips
         if split in (None, clip.split)
         and (roles is None or clip.role in roles)
         and (labels is None or clip.label in labels)
-        and (clip.may_train or clip.split != "train")
     ]
 
 
