@@ -68,6 +68,7 @@ class SimulatedT2:
                 random.integers(HEIGHT_PX, size=3).tolist(), random.integers(WIDTH_PX, size=3).tolist(), strict=True
             )
             self.stuck_pixels = dict(zip(places, (0, MAX_COUNT, 6300), strict=True))
+        self._drifted, self._closed_counts, self._open_counts = math.nan, self._pattern, self._pattern
         self._last = np.zeros(_SHAPE, np.uint16)
         self.power_cycle()
 
@@ -116,13 +117,20 @@ class SimulatedT2:
         return stream.view(np.uint8).reshape(STREAM_ROWS, WIDTH_PX, 2)
 
     def _expose(self, age_s: float, scene_c: Scene) -> NDArray[np.float32]:
-        counts = self._drift * np.float32(1 - math.exp(-age_s / _DRIFT_SETTLES_S))
-        counts += self._pattern
-        counts += self._fresh_noise()
-        if not self.shutter_closed:
+        drifted = round(1 - math.exp(-age_s / _DRIFT_SETTLES_S), 2)
+        if drifted != self._drifted:
+            self._drifted, self._closed_counts = drifted, self._pattern + drifted * self._drift
+            self._open_counts = self._closed_counts + (self._parabola[2] + self._shading) * self._gain
+        if self.shutter_closed:
+            counts = self._closed_counts.copy()
+        else:
             scene = scene_c.astype(np.float32, copy=False)
-            square, slope, constant = self._parabola
-            counts += ((square * scene + slope) * scene + constant + self._shading) * self._gain
+            counts = scene * self._parabola[0]
+            counts += self._parabola[1]
+            counts *= scene
+            counts *= self._gain
+            counts += self._open_counts
+        counts += self._fresh_noise()
         return counts.clip(np.float32(0), np.float32(MAX_COUNT), out=counts)
 
     def _fresh_noise(self) -> NDArray[np.float32]:

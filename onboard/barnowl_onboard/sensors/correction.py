@@ -40,13 +40,15 @@ def find_bad_pixels(shutter_frames: Sequence[Counts]) -> NDArray[np.bool_]:
 
 def measure_stripes(rows: NDArray[np.int16]) -> NDArray[np.float32]:
     """What to add to each column. Large differences are the scene's, and are left out."""
-    total = np.zeros(rows.shape[1], np.float32)
+    columns = np.ascontiguousarray(rows.T)
+    total = np.zeros(len(columns), np.float32)
     count = np.zeros_like(total)
-    values = rows.astype(np.float32)
+    ones = np.ones(len(rows), np.float32)
     for shift in range(1, _STRIPE_REACH_PX + 1):
-        difference = values[:, shift:] - values[:, :-shift]
-        small = (np.abs(difference) <= _STRIPE_LIMIT_COUNTS).astype(np.float32)
-        column_sum, column_count = (difference * small).sum(axis=0), small.sum(axis=0)
+        difference = columns[shift:] - columns[:-shift]
+        small = np.abs(difference) <= _STRIPE_LIMIT_COUNTS
+        # A product with ones sums short rows several times faster than `sum` does.
+        column_sum, column_count = (difference * small) @ ones, small @ ones
         total[:-shift] += column_sum
         total[shift:] -= column_sum
         count[:-shift] += column_count
@@ -61,17 +63,20 @@ class Correction:
         self._offset = np.rint(PEDESTAL - np.mean(shutter_frames, axis=0, dtype=np.float32)).astype(np.int16)
         self._bad, self._good_neighbours = np.flatnonzero(bad), _nearest_good(bad)
         self._stripes = np.zeros(bad.shape[1], np.float32)
+        self._offset_and_stripes = self._offset
         self._frames = 0
 
     def apply(self, raw: Counts) -> Counts:
         # Fourteen-bit counts and their offsets both fit a signed word.
-        image = raw.view(np.int16) + self._offset
+        counts = raw.view(np.int16)
         measurement, wait = divmod(self._frames, _STRIPE_EVERY_FRAMES)
         if not wait:
-            measured = measure_stripes(image[measurement % _STRIPE_EVERY_ROWS :: _STRIPE_EVERY_ROWS])
+            rows = slice(measurement % _STRIPE_EVERY_ROWS, None, _STRIPE_EVERY_ROWS)
+            measured = measure_stripes(counts[rows] + self._offset[rows])
             self._stripes += max(_STRIPE_WEIGHT, 1 / (measurement + 1)) * (measured - self._stripes)
+            self._offset_and_stripes = self._offset + np.rint(self._stripes).astype(np.int16)
         self._frames += 1
-        image += np.rint(self._stripes).astype(np.int16)
+        image = counts + self._offset_and_stripes
         flat = image.reshape(-1)
         flat[self._bad] = flat[self._good_neighbours].sum(axis=1) // _NEIGHBOURS
         return image.clip(np.int16(0), np.int16(MAX_COUNT), out=image).view(np.uint16)

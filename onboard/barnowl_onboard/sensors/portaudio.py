@@ -59,7 +59,10 @@ class PortAudioPort:
     PortAudio's own blocking read has no time-out."""
 
     def __init__(self, settings: MicrophoneSettings) -> None:
-        import pyaudio
+        try:
+            import pyaudio
+        except ImportError as error:
+            raise SensorError('PyAudio is not installed; in the checkout, run pip install ".[flight]"') from error
 
         self._channels = settings.channel
         self._overflow_flag: int = pyaudio.paInputOverflow

@@ -73,6 +73,11 @@ class SensorReader(Generic[Reading]):
         """Why nothing comes, if that is known."""
         return self._error or self._sensor.fault
 
+    @property
+    def down(self) -> bool:
+        """It has failed, and has not been read since."""
+        return bool(self._error)
+
     def supervise(self) -> None:
         """A thread that is stuck inside a device's driver cannot be ended. It is left there, and another takes over."""
         if time.monotonic() - self._moved_at_s < _STUCK_AFTER_S:
@@ -123,5 +128,5 @@ class SensorReader(Generic[Reading]):
 
     def _report(self, error: str) -> None:
         if error != self._error:
-            _log.warning("%s: %s", self._name, error or "open again")
+            _log.info("%s: %s", self._name, error or "open again")
         self._error = error
