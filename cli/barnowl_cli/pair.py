@@ -112,7 +112,7 @@ def _present_addresses(broker: BrokerSettings) -> list[Address]:
         return [parse_address(broker.external)]
     if broker.listen not in (None, "0.0.0.0", "::"):
         return [Address(str(broker.listen), broker.port, tls=True)]
-    own = [ipaddress.ip_address(ip.ip) for adapter in ifaddr.get_adapters() for ip in adapter.ips if ip.is_IPv4]
+    own = [ipaddress.IPv4Address(ip.ip) for adapter in ifaddr.get_adapters() for ip in adapter.ips if ip.is_IPv4]
     hosts = [str(ip) for ip in own if not (ip.is_loopback or ip.is_link_local)]
     # The .local name follows the laptop to a network that gives it another address.
     hosts.append(f"{socket.gethostname().partition('.')[0]}.local")

@@ -157,7 +157,7 @@ class Connection:
 
         def on_message(_client: paho.Client, _data: Any, message: paho.MQTTMessage) -> None:
             if not message.retain:  # A retained message is of unknown age, and would look new.
-                self._on_message(message.topic, message.payload)
+                self._on_message(message.topic, bytes(message.payload))
 
         def on_publish(*_: Any) -> None:
             session.receipts += 1

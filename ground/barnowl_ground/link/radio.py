@@ -30,7 +30,7 @@ _WANTED = {mav.MAVLINK_MSG_ID_HEARTBEAT, mav.MAVLINK_MSG_ID_TUNNEL}
 class RadioReceiver:
     def __init__(self, settings: BrokerSettings, credentials: Credentials, commit: Commit, live: Live) -> None:
         passphrase = settings.radio_signing_passphrase
-        key = signing_key(passphrase and passphrase.get_secret_value())
+        key = signing_key(passphrase.get_secret_value() if passphrase else None)
         self._link = Connection(settings.radio or "", settings.radio_system_id, GROUND_COMPONENT, key=key)
         self._credentials = credentials
         self._commit = commit
@@ -64,7 +64,10 @@ class RadioReceiver:
         while not self._closing.is_set():
             for message in self._link.receive(READ_S, _WANTED):
                 heard_s = time.monotonic()
-                if message.id == mav.MAVLINK_MSG_ID_TUNNEL and message.payload_type == radio.TUNNEL_PAYLOAD_TYPE:
+                if (
+                    message.get_msgId() == mav.MAVLINK_MSG_ID_TUNNEL
+                    and message.payload_type == radio.TUNNEL_PAYLOAD_TYPE
+                ):
                     self._hear(message)
             now_s = time.monotonic()
             self._repeat_commands(now_s)

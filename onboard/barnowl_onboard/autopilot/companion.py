@@ -197,6 +197,10 @@ class Companion:
         if kind == mav.MAVLINK_MSG_ID_HEARTBEAT:
             self._hear_heartbeat(message, exchanges, now_s)
         elif kind == mav.MAVLINK_MSG_ID_COMMAND_ACK:
+            if (
+                exchanges.parameters.complete and not self._answered
+            ):  # The autopilot could not hear us when they were asked for.
+                exchanges.parameters.read_again()
             self._answered = True
             if self._look:
                 self._look.hear_acknowledgement(message)

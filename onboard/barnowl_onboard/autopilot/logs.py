@@ -4,11 +4,12 @@ import dataclasses
 import heapq
 import math
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from barnowl.errors import InputError
 from barnowl.mavlink.codec import Message, mav
-from barnowl.mavlink.heartbeats import identify
+from barnowl.mavlink.heartbeats import Identity, identify
 from barnowl.mavlink.tlog import read_tlog
 from barnowl.records import Telemetry, VehicleStatus
 from barnowl_onboard.autopilot.dataflash import FILE_START, read_dataflash
@@ -33,21 +34,31 @@ def read_telemetry(path: Path, utc_at_zero_s: float | None = None, system: int |
     decoder = TelemetryDecoder(system)
     recorder_utc_s = None
     if data.startswith(FILE_START):
+        decoder.autopilot = _only_autopilot(path, islice(read_dataflash(data), 1), None)
         timed = _mend_clock(read_dataflash(data))
     elif utc_at_zero_s is not None:
         timed = ((logged_s - utc_at_zero_s, message) for logged_s, message in read_tlog(data, DECODED_IDS))
     else:
-        heartbeats = (identify(message) for _, message in read_tlog(data, {mav.MAVLINK_MSG_ID_HEARTBEAT}))
-        autopilot = next((found for found in heartbeats if found and system in (None, found.system)), None)
-        if autopilot is None:
-            raise InputError(f"{path}: no autopilot is heard in this file; give a MAVLink .tlog or an ArduPilot .bin")
-        decoder.autopilot = autopilot
-        timed = _mend_clock(read_tlog(data, DECODED_IDS), autopilot.system)
+        decoder.autopilot = _only_autopilot(path, read_tlog(data, {mav.MAVLINK_MSG_ID_HEARTBEAT}), system)
+        timed = _mend_clock(read_tlog(data, DECODED_IDS), decoder.autopilot.system)
         recorder_utc_s = _recorder_utc_s(data)
     records = (record for at_s, message in timed if (record := decoder.feed(message, at_s)))
     if recorder_utc_s is not None:
         records = (_dated(record, recorder_utc_s) for record in records)
     return _in_order(records)
+
+
+def _only_autopilot(path: Path, timed: Iterable[Timed], system: int | None) -> Identity:
+    by_system: dict[int, Identity] = {}
+    for _, message in timed:
+        if (identity := identify(message)) and system in (None, identity.system):
+            by_system.setdefault(identity.system, identity)
+    if not by_system:
+        raise InputError(f"{path}: no autopilot is heard in this file; give a MAVLink .tlog or an ArduPilot .bin")
+    if len(by_system) > 1:
+        systems = " and ".join(map(str, sorted(by_system)))
+        raise InputError(f"{path}: this holds aircraft {systems}; set system_id under [autopilot] to the camera's")
+    return by_system.popitem()[1]
 
 
 def _recorder_utc_s(data: bytes) -> float | None:
