@@ -38,7 +38,7 @@ class ThermalCard(ModelCard):
     logit_offset: float = 0.0
     """A score is sigmoid(logit_gain * logit + logit_offset), fitted to the share of boxes that were people."""
     recall_by_length_px: dict[int, float] = Field(default_factory=dict)
-    """The share of people found in one frame at `min_score`, by the long side of their box."""
+    """The share of people whom one pass finds, by the long side of their box."""
     trained_on: str = ""
     fine_tuned_on: list[str] = Field(default_factory=list)
     """The flights that fine-tuning saw, which `evaluate` leaves out."""

@@ -7,8 +7,11 @@ from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
 from barnowl_onboard.thermal.detector import PersonDetector, ThermalCard
+from barnowl_onboard.watcher import FOLLOWED_SCORE
 from barnowl_training.thermal import scoring
-from barnowl_training.thermal.evaluation import LOWEST_SCORE, match_pictures, public_pictures, recall_by_length, scaled
+from barnowl_training.thermal.crops import scaled
+from barnowl_training.thermal.evaluation import LOWEST_SCORE, match_pictures, public_pictures
+from barnowl_training.thermal.reach import recall_by_length
 
 _LEAST_RAW_SCORE = 0.15
 _TRAINED_ON = "HIT-UAV, LTD harbour, Thermal Cheetah and Halmstad (training parts), and rendered bodies and wilderness"
@@ -16,12 +19,12 @@ _TRAINED_ON = "HIT-UAV, LTD harbour, Thermal Cheetah and Halmstad (training part
 
 def write_card(model: Path, data: Path) -> None:
     aerial, field = public_pictures(data, "hit_uav", "val"), public_pictures(data, "aos_field", "val")
-    others = field + public_pictures(data, "ltd_harbour", "val") + [scaled(picture, 0.5) for picture in aerial]
+    every = aerial + field + public_pictures(data, "ltd_harbour", "val")
     card = ThermalCard(min_score=_LEAST_RAW_SCORE, trained_on=_TRAINED_ON)
     card.save_beside(model)
 
     # Focal loss leaves scores timid; Platt's fit turns them into the share of such boxes that are people.
-    boxes = scoring.pooled(match_pictures(PersonDetector(model), aerial + others))
+    boxes = scoring.pooled(match_pictures(PersonDetector(model), every + [scaled(one, 0.5) for one in aerial]))
     hits = boxes.people[boxes.people > 0]
     is_person = np.arange(len(hits) + len(boxes.false)) < len(hits)
     fit = LogisticRegression().fit(logit(np.concatenate([hits, boxes.false]))[:, None], is_person)
@@ -31,5 +34,5 @@ def write_card(model: Path, data: Path) -> None:
 
     min_score = scoring.threshold_at(match_pictures(PersonDetector(model, LOWEST_SCORE), aerial))
     card = card.model_copy(update={"min_score": max(round(min_score, 2), 0.05)})
-    recalls = recall_by_length(PersonDetector(model, card.min_score), aerial + field)
+    recalls = recall_by_length(PersonDetector(model, FOLLOWED_SCORE), every)
     card.model_copy(update={"recall_by_length_px": recalls}).save_beside(model)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -28,6 +28,14 @@ class Picture:
     dont_care: Floats = field(default_factory=lambda: np.empty((0, 4)))
     cover: NDArray[np.uint8] | None = None
     """Where trees hide the ground, from 0 to 255."""
+
+
+def scaled(picture: Picture, scale: float) -> Picture:
+    if scale == 1:
+        return picture
+    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+    grey = np.asarray(cv2.resize(picture.grey, None, fx=scale, fy=scale, interpolation=method), np.uint8)
+    return replace(picture, grey=grey, people=picture.people * scale, dont_care=picture.dont_care * scale)
 
 
 Spot = tuple[Picture, float, float]
@@ -79,8 +87,12 @@ class CropMaker:
         return self._spoiled(rng, crop, strength=0.25 if as_filmed else 1.0), people, dont_care
 
     def _spoiled(self, rng: np.random.Generator, crop: Layer, strength: float) -> Layer:
-        """Another camera's lens, gain curve, edge sharpening, shading and noise."""
-        soften, sharpen, shade, noisy = rng.random(4) < strength * np.array([0.35, 0.25, 0.3, 0.7])
+        """Another camera's smear, lens, gain curve, edge sharpening, shading and noise."""
+        smear, soften, sharpen, shade, noisy = rng.random(5) < strength * np.array([0.2, 0.3, 0.25, 0.3, 0.7])
+        if smear:
+            streak = np.exp(-np.arange(5, dtype=np.float32) / rng.uniform(0.5, 1.8))[None]  # a bolometer cools slowly
+            streak = np.ascontiguousarray(np.rot90(streak / streak.sum(), int(rng.integers(4))))
+            crop = np.asarray(cv2.filter2D(crop, -1, streak, anchor=_heaviest(streak)), np.float32)
         if soften:
             crop = np.asarray(cv2.GaussianBlur(crop, (5, 5), rng.uniform(0.4, 1.3), sigmaY=rng.uniform(0.4, 1.3)))
         if sharpen:
@@ -97,6 +109,16 @@ class CropMaker:
         if noisy:
             crop += gain * math.exp(rng.uniform(-0.5, 2.1)) * _window(rng, self._noises)
         return crop
+
+
+def mirrored(crop: Layer, targets: Layer) -> tuple[Layer, Layer]:
+    return crop[:, ::-1], targets[:, ::-1] * np.array([1, 1, 1, -1, 1, 1, 1], np.float32)
+
+
+def _heaviest(kernel: Layer) -> tuple[int, int]:
+    """The kernel's centre of mass, so that a smear leaves the boxes where they are."""
+    row, column = (np.indices(kernel.shape) * kernel).sum(axis=(1, 2))
+    return round(column), round(row)
 
 
 def _window(rng: np.random.Generator, fields: Sequence[Layer]) -> Layer:

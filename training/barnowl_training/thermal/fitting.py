@@ -12,15 +12,18 @@ import tensorflow as tf
 
 from barnowl_onboard.thermal.heatmap import CELL_PX, GREY_UNIT, SIDE_MULTIPLE_PX, find_peaks
 from barnowl_sim.bodies import Layer
-from barnowl_training.thermal.crops import CropMaker, Picture, Pool, Spot
-from barnowl_training.thermal.network import build_network, export_network
-from barnowl_training.thermal.optimiser import Optimiser
+from barnowl_training.muon import Optimiser
+from barnowl_training.precision import fastest_precision
+from barnowl_training.thermal.crops import CropMaker, Picture, Pool, Spot, mirrored
+from barnowl_training.thermal.network import build_network, detection_loss, export_network
 from barnowl_training.thermal.recipes import Recipe
 from barnowl_training.thermal.scoring import centred_in
 
 _BATCH = 32
+_FRESH_PER_BATCH = 14
+_RECENT_CROPS = 4000
 _MAX_ROUND_STEPS = 1500
-_MINED_PER_ROUND = 900
+_MINED_PER_ROUND = 700
 _MINED_SHARE = 0.22
 _FALSE_ALARM_LOGIT = -1.3
 _LOGIT_STEPS = 16
@@ -34,13 +37,15 @@ class Run:
         keras.utils.set_random_seed(0)
         self._recipe, self._checkpoint = recipe, checkpoint
         self._maker = CropMaker(recipe.sprites)
-        network = build_network(_fastest_precision())
+        with fastest_precision():
+            network = build_network()
         if start_from is not None:
             network.set_weights(start_from)
         self._logits = tf.function(
             lambda grey: tf.cast(network(grey)[0], tf.float32), input_signature=[tf.TensorSpec((1, None, None, 1))]
         )
-        self._optimiser = Optimiser(network)
+        self._optimiser = Optimiser(network, lambda crops, targets: detection_loss(*network(crops), targets))
+        self._recent: list[tuple[Layer, Layer]] = []
         self.step = 0
         if checkpoint.exists():
             with np.load(checkpoint) as saved:
@@ -54,18 +59,27 @@ class Run:
             while self.step < steps:
                 rng = np.random.default_rng(self.step)
                 pools = [*self._recipe.pools, self._false_alarms(rng)]
-                batch = cropping.submit(self._maker.batch, rng, pools, _BATCH)
+                batch = cropping.submit(self._batch, rng, pools)
                 for _ in range(min(_MAX_ROUND_STEPS, steps // 4 + 1, steps - self.step)):
                     crops, targets = batch.result()
-                    batch = cropping.submit(self._maker.batch, rng, pools, _BATCH)
+                    batch = cropping.submit(self._batch, rng, pools)
                     ramp = min((self.step + 1) / 200, 1, 1.5 * (1 - self.step / steps))
-                    yield self._optimiser.step(crops, targets, self._recipe.learning_rate * ramp)
+                    yield self._optimiser.step((crops, targets), self._recipe.learning_rate * ramp)
                     self.step += 1
                 self._save()
 
     def export(self, path: Path) -> None:
         crops, _ = self._maker.batch(np.random.default_rng(0), self._recipe.pools, 200)
         export_network(self._optimiser.averaged_weights(), path, crops)
+
+    def _batch(self, rng: np.random.Generator, pools: list[Pool]) -> tuple[Layer, Layer]:
+        """A crop costs nearly as much to make as to learn from, so each comes back once or twice, mirrored."""
+        fresh = _FRESH_PER_BATCH if len(self._recent) >= _RECENT_CROPS // 4 else _BATCH
+        examples = list(zip(*self._maker.batch(rng, pools, fresh), strict=True))
+        again = [mirrored(*self._recent[index]) for index in rng.integers(len(self._recent) or 1, size=_BATCH - fresh)]
+        self._recent = (self._recent + examples)[-_RECENT_CROPS:]
+        crops, targets = zip(*examples, *again, strict=True)
+        return np.stack(crops), np.stack(targets)
 
     def _save(self) -> None:
         self._checkpoint.parent.mkdir(parents=True, exist_ok=True)
@@ -89,9 +103,3 @@ def _false_spots(logits_of: Any, picture: Picture) -> list[Spot]:
     false = np.flatnonzero(~centred_in(points, np.vstack([picture.people, picture.dont_care])).any(axis=1))[:5]
     repeats = 1 + heat[rows[false], columns[false]].clip(0, 32) // 8
     return [(picture, x, y) for x, y in points[false.repeat(repeats), :2].tolist()]
-
-
-def _fastest_precision() -> str:
-    """bfloat16 is half as fast again where the processor has it, and far slower where it has not."""
-    cpu = Path("/proc/cpuinfo")
-    return "mixed_bfloat16" if cpu.exists() and "avx512_bf16" in cpu.read_text() else "float32"

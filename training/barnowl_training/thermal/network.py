@@ -19,20 +19,18 @@ from barnowl_training.quantise import export_tflite
 
 _EMPTY_LOGIT = -4.5
 _BOX_LOSS_WEIGHT = 0.7
+_PEOPLE_PER_CROP = 2.5  # a fixed divisor, so that a crowd's crop does not mute the others in its batch
 
 
-def build_network(precision: str = "float32") -> keras.Model:
+def build_network() -> keras.Model:
     """From (rows, columns, 1) to a logit and a box for each cell, as `barnowl_onboard.thermal.heatmap` defines them."""
 
     def conv(x: Any, width: int, kernel: int = 3, stride: int = 1, **options: Any) -> Any:
         options = {"activation": "relu", "kernel_initializer": "he_normal"} | options
-        return layers.Conv2D(width, kernel, stride, padding="same", dtype=precision, **options)(x)
+        return layers.Conv2D(width, kernel, stride, padding="same", **options)(x)
 
     def spread(x: Any) -> Any:
-        return layers.Lambda(lambda cells: tf.nn.depth_to_space(cells, 2), dtype=precision)(x)
-
-    def add(x: Any, y: Any) -> Any:
-        return layers.Add(dtype=precision)([x, y])
+        return layers.Lambda(lambda cells: tf.nn.depth_to_space(cells, 2))(x)
 
     quiet = {"activation": None, "kernel_initializer": keras.initializers.RandomNormal(stddev=0.01)}
     empty = keras.initializers.Constant(_EMPTY_LOGIT)
@@ -40,13 +38,13 @@ def build_network(precision: str = "float32") -> keras.Model:
     fine = conv(conv(conv(grey, 16, 4, 2), 32, 3, 2), 32)
     middle = conv(conv(fine, 48, 3, 2), 48)
     coarse = conv(conv(conv(middle, 80, 3, 2), 80), 80)
-    middle = conv(add(middle, spread(conv(coarse, 4 * 48, 1, **quiet))), 32)
-    fine = conv(add(fine, spread(conv(middle, 4 * 32, 1, **quiet))), 16)
+    middle = conv(middle + spread(conv(coarse, 4 * 48, 1, **quiet)), 32)
+    fine = conv(fine + spread(conv(middle, 4 * 32, 1, **quiet)), 16)
     return keras.Model(grey, [conv(fine, 1, 1, bias_initializer=empty, **quiet), conv(fine, 4, 1, **quiet)])
 
 
 def detection_loss(logits: Any, boxes: Any, targets: Any) -> Any:
-    """Focal loss on the centres, and the boxes' error as a share of their size; summed over the batch."""
+    """Focal loss on the centres, and the boxes' error as a share of their size."""
     logits, boxes = tf.cast(logits, tf.float32), tf.cast(boxes, tf.float32)
     is_centre, is_empty, box_weight, true_boxes = tf.split(targets, [1, 1, 1, 4], axis=-1)
     score = tf.sigmoid(logits)
@@ -56,7 +54,8 @@ def detection_loss(logits: Any, boxes: Any, targets: Any) -> Any:
     boxes, true_boxes, box_weight = (tf.gather_nd(values, cells) for values in (boxes, true_boxes, box_weight))
     error = tf.abs(boxes - true_boxes)
     misplaced = box_weight * (2 * error[:, :2] * tf.exp(-true_boxes[:, 2:]) + error[:, 2:])
-    return tf.reduce_sum(missed + imagined) + _BOX_LOSS_WEIGHT * tf.reduce_sum(misplaced)
+    total = tf.reduce_sum(missed + imagined) + _BOX_LOSS_WEIGHT * tf.reduce_sum(misplaced)
+    return total / (_PEOPLE_PER_CROP * targets.shape[0])
 
 
 def export_network(weights: list[Layer], path: Path, crops: Iterable[Layer]) -> None:
