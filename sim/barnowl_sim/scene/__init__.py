@@ -1,0 +1,1 @@
+"""The simulated world, and what a camera and a microphone above it receive."""

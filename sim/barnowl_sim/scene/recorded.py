@@ -1,0 +1,122 @@
+"""Materials cut from real recordings: HIT-UAV's ground and people, an X500's rotors, real voices and whistles."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal, TypeVar
+
+import cv2
+import numpy as np
+
+from barnowl.datasets.audio import read_clips
+from barnowl.datasets.images import LabelledImage, labelled_images
+from barnowl.errors import InputError
+from barnowl.records import AUDIO_RATE_HZ, Floats, Sound
+from barnowl_sim.bodies import Clothing, Layer, Pose
+from barnowl_sim.scenario import Scenario
+from barnowl_sim.scene.materials import GROUND_TEXELS, PATCH_TEXEL_M, Materials, Patch, ambient_c
+
+HIT_UAV_FOCAL_PX = 1470.0
+KELVIN_PER_GREY = 16 / 255  # the pictures are not radiometric: their full range is taken to be 16 K
+STEEP_DEG, SHALLOW_DEG = 60, 40
+CELL_M, SEAM_M = 18.0, 2.0  # a cell and its seam fit in the smallest picture
+LYING_LENGTH_M = 1.7
+MARGIN_PX = 3
+ON_THE_GROUND_S = 6  # at each end of a rotor recording
+
+Item = TypeVar("Item")
+
+
+class RecordedMaterials(Materials):
+    def __init__(self, data: Path, split: Literal["val", "test"]) -> None:
+        self._data = data
+        self._images = labelled_images(data, "hit_uav", split)
+        # A clip that may not be trained on may not be mixed either.
+        self._clips = [clip for clip in read_clips(data, split=split) if clip.may_train]
+
+    def ground_c(self, rng: np.random.Generator, scenario: Scenario, texel_m: float) -> Layer:
+        """A mosaic, at their true scale, of steep views with nobody in them. Cars, roofs and lamps stay."""
+        empty = [
+            image
+            for image in self._lit_as(scenario)
+            if image.details["camera_angle_deg"] >= STEEP_DEG and not len(image.people) and not len(image.dont_care)
+        ]
+        step, seam = round(CELL_M / texel_m), math.ceil(SEAM_M / texel_m)
+        side = step + seam
+        ramp = np.minimum(np.minimum(np.arange(side) + 0.5, np.arange(side, 0, -1) - 0.5) / seam, 1)
+        weight = np.outer(ramp, ramp).astype(np.float32)
+        mosaic = np.zeros((GROUND_TEXELS + seam + side,) * 2, np.float32)
+        for top, left in itertools.product(range(0, GROUND_TEXELS + seam, step), repeat=2):
+            image = self._pick(rng, empty, "pictures without people")
+            grey, span = _grey(image), round(side * texel_m / _pixel_m(image))
+            row, column = (rng.integers(max(size - span, 0) + 1) for size in grey.shape)
+            cell = np.rot90(grey[row : row + span, column : column + span], rng.integers(4))
+            cell = cv2.resize(cell, (side, side), interpolation=cv2.INTER_AREA if span > side else cv2.INTER_CUBIC)
+            mosaic[top : top + side, left : left + side] += weight * (cell - np.median(cell[::8, ::8]))
+        inner = slice(seam, seam + GROUND_TEXELS)
+        return mosaic[inner, inner] * np.float32(KELVIN_PER_GREY) + np.float32(ambient_c(scenario))
+
+    def person(self, rng: np.random.Generator, scenario: Scenario, pose: Pose, clothing: Clothing | None) -> Patch:
+        """A real person's heat above their own surroundings, however faint. The set shows nobody lying, so one who
+        was seen from the side stands in for that, laid flat at full length."""
+        lying = pose in ("lying", "curled")
+        choices = [
+            (image, box)
+            for image in self._lit_as(scenario)
+            if (lambda angle: angle <= SHALLOW_DEG if lying else angle >= STEEP_DEG)(image.details["camera_angle_deg"])
+            for box in _apart_from_others(image)
+        ]
+        image, (left, top, right, bottom) = self._pick(rng, choices, "people")
+        grey = _grey(image)[top:bottom, left:right]
+        rim = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
+        fade = cv2.blur(np.pad(np.ones(np.subtract(grey.shape, 4), np.float32), 2), (3, 3))
+        pixel_m = LYING_LENGTH_M / (max(grey.shape) - 2 * MARGIN_PX) if lying else _pixel_m(image)
+        scale = pixel_m / PATCH_TEXEL_M
+        side = math.ceil(math.hypot(*grey.shape) * scale)
+        centre = np.array(grey.shape[::-1]) / 2 - 0.5
+        turn = cv2.getRotationMatrix2D(centre.tolist(), rng.uniform(0, 360), scale)
+        turn[:, 2] += side / 2 - 0.5 - centre
+        heat_c = cv2.warpAffine((grey - np.median(rim)) * fade * np.float32(KELVIN_PER_GREY), turn, (side, side))
+        return Patch(np.asarray(heat_c, np.float32), np.zeros((side, side), np.float32))
+
+    def rotors(self, rng: np.random.Generator) -> Iterator[Sound]:
+        flights = [clip for clip in self._clips if clip.source == "tii_x500"]
+        while True:
+            ends = ON_THE_GROUND_S * AUDIO_RATE_HZ
+            yield self._pick(rng, flights, "X500 flights").read()[ends:-ends]
+
+    def voice(self, rng: np.random.Generator) -> Sound:
+        return self._pick(rng, [clip for clip in self._clips if clip.is_call], "calls").read()
+
+    def whistle(self, rng: np.random.Generator) -> Sound:
+        """Three blasts. The distant whistles are left out: most of their level is a crowd."""
+        blast = self._pick(rng, [clip for clip in self._clips if clip.label == "whistle"], "whistles").read()
+        return np.tile(np.pad(blast, (0, AUDIO_RATE_HZ // 4)), 3)
+
+    def _lit_as(self, scenario: Scenario) -> list[LabelledImage]:
+        return [image for image in self._images if (image.details["daylight"] == "day") == scenario.weather.daylight]
+
+    def _pick(self, rng: np.random.Generator, items: Sequence[Item], what: str) -> Item:
+        if not items:
+            raise InputError(f"{self._data}: it holds no {what} for this scenario; docs/train.md lists the data sets")
+        return items[rng.integers(len(items))]
+
+
+def _grey(image: LabelledImage) -> Layer:
+    return np.asarray(cv2.imdecode(np.fromfile(image.path, np.uint8), cv2.IMREAD_GRAYSCALE), np.float32)
+
+
+def _pixel_m(image: LabelledImage) -> float:
+    range_m = float(image.details["altitude_m"]) / math.sin(math.radians(image.details["camera_angle_deg"]))
+    return range_m / HIT_UAV_FOCAL_PX
+
+
+def _apart_from_others(image: LabelledImage) -> list[list[int]]:
+    """Left, top, right and bottom, with a margin, of those who touch no other person and no edge."""
+    starts: Floats = image.people[:, :2] - MARGIN_PX
+    ends: Floats = starts + image.people[:, 2:] + 2 * MARGIN_PX
+    touching = (np.minimum(ends[:, None], ends) > np.maximum(starts[:, None], starts)).all(axis=2).sum(axis=1)
+    inside = (starts >= 0).all(axis=1) & (ends <= (image.details["width"], image.details["height"])).all(axis=1)
+    boxes: list[list[int]] = np.hstack([starts, ends])[(touching == 1) & inside].astype(int).tolist()
+    return boxes
