@@ -89,6 +89,7 @@ def plan(
     from barnowl.terrain import Terrain
     from barnowl_ground.coordinates import parse_position
     from barnowl_ground.planning import MISSION_SUFFIXES, PlanRequest, camera_for, plan_search
+    from barnowl_onboard.reporting.recall import recall_curve
 
     if out.suffix.lower() not in MISSION_SUFFIXES:
         raise InputError(f"{out}: no such mission format; end the name with {' or '.join(MISSION_SUFFIXES)}")
@@ -96,6 +97,7 @@ def plan(
     lens = settings.lens if focal_mm is None else validate({"focal_mm": focal_mm}, LensSettings, "--focal-mm")
     terrain = terrain or settings.geolocation.terrain
     request = PlanRequest(
+        recall=recall_curve(settings.models.thermal),
         camera=camera_for(lens, image_px),
         mount=settings.mount,
         height_m=height_m,

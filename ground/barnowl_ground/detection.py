@@ -6,26 +6,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from barnowl.records import Floats
+from barnowl.wire import RecallCurve
 
-RECALL_BY_GROUND_PIXEL_M = ((0.0, 0.86), (0.125, 0.86), (0.25, 0.5), (0.5, 0.0))
-"""The share of people found on one pass, against the size of a pixel on the ground."""
 EDGE_M = 0.5
 """A person whose middle is nearer than this to the frame's edge is cut by it, so that strip does not count."""
 PASS_GAP_S = 15.0
 """Looks closer together than this see the same pose, angle and background, so they are one pass."""
-USEFUL_RECALL = 0.5
-
-_GROUND_PIXELS_M, _RECALLS = np.array(RECALL_BY_GROUND_PIXEL_M).T
-
-
-def recall(ground_pixel_m: ArrayLike) -> Floats:
-    """For one pass. Nothing is claimed for pixels coarser than were measured."""
-    return np.asarray(np.interp(np.asarray(ground_pixel_m, float), _GROUND_PIXELS_M, _RECALLS, right=0))
+MAX_RECALL = 0.99
+"""A few hundred measured people cannot show more."""
 
 
-def coarsest_useful_pixel_m() -> float:
-    sizes_m = np.linspace(0, _GROUND_PIXELS_M[-1], 1001)
-    return float(sizes_m[recall(sizes_m) >= USEFUL_RECALL].max())
+def recall(curve: RecallCurve, ground_pixel_m: ArrayLike) -> Floats:
+    """For one pass. Nothing is claimed for pixels coarser than were measured. `curve` must not be empty."""
+    pixels_m, shares = np.array(sorted(curve)).T
+    return np.asarray(np.interp(np.asarray(ground_pixel_m, float), pixels_m, shares.clip(0, MAX_RECALL), right=0))
+
+
+def coarsest_useful_pixel_m(curve: RecallCurve) -> float:
+    """Beyond it, the detector finds under half the people that it does at its best."""
+    pixels_m = np.linspace(0, max(curve)[0], 1001)
+    shares = recall(curve, pixels_m)
+    return float(pixels_m[shares >= shares.max() / 2].max())
 
 
 def pod_of_lines(pass_recall: float, passes: float) -> float:

@@ -10,6 +10,7 @@ from barnowl.wire import Track, TrackPoint
 ORIGIN = LocalFrame(46.5, 8.0)
 START_UTC_S = 1_800_000_000.0
 PIXEL_M = 0.09
+RECALL = ((0.125, 0.8), (0.25, 0.4), (0.5, 0.0))
 CORNERS_M = np.array([[-1, 1], [1, 1], [1, -1], [-1, -1]]) * (11.5, 8.6)
 
 
@@ -17,7 +18,18 @@ def rectangle(west, south, east, north, name="A", frame=ORIGIN):
     return Area.from_metres(name, shapely.box(west, south, east, north), frame)
 
 
-def fly(path_m, *, start_s=0.0, step_s=1.0, flight="f1", frame=ORIGIN, corners_m=CORNERS_M, pixel_m=PIXEL_M, blind=()):
+def fly(
+    path_m,
+    *,
+    start_s=0.0,
+    step_s=1.0,
+    flight="f1",
+    frame=ORIGIN,
+    corners_m=CORNERS_M,
+    pixel_m=PIXEL_M,
+    blind=(),
+    recall=RECALL,
+):
     """One point for each row of `path_m`, five to a track. `blind` holds the indices with no usable frame."""
     path_m = np.asarray(path_m, float)
     places, footprints = frame.all_to_degrees(path_m).tolist(), frame.all_to_degrees(path_m[:, None] + corners_m)
@@ -34,7 +46,7 @@ def fly(path_m, *, start_s=0.0, step_s=1.0, flight="f1", frame=ORIGIN, corners_m
         for index, (lat, lon) in enumerate(places)
     ]
     return [
-        Track(aircraft="owl", flight=flight, number=number, points=points[first : first + 5])
+        Track(aircraft="owl", flight=flight, number=number, points=points[first : first + 5], recall=recall)
         for number, first in enumerate(range(0, len(points), 5))
     ]
 

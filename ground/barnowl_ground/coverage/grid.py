@@ -13,7 +13,7 @@ from shapely.geometry.base import BaseGeometry
 
 from barnowl.areas import Area
 from barnowl.records import Floats
-from barnowl.wire import Track, TrackPoint
+from barnowl.wire import RecallCurve, Track, TrackPoint
 from barnowl_ground import detection, tiles
 from barnowl_ground.coverage import overlay
 from barnowl_ground.coverage.looks import GRID_ZOOM, Patch, TileKey, combine, patches_of
@@ -51,17 +51,17 @@ class Coverage:
         return detection.assumptions(self.cover_factor)
 
     def add(self, tracks: Iterable[Track]) -> None:
-        by_flight: defaultdict[tuple[str, str], list[TrackPoint]] = defaultdict(list)
+        by_flight: defaultdict[tuple[str, RecallCurve], list[TrackPoint]] = defaultdict(list)
         for track in tracks:
             if track.key in self._track_keys:
                 continue
             self._track_keys.add(track.key)
-            points = by_flight[track.aircraft, track.flight]
+            points = by_flight[track.flight, track.recall]
             points += track.points
             if len(points) > _BATCH_POINTS:
-                self._add_points(by_flight.pop((track.aircraft, track.flight)))
-        for points in by_flight.values():
-            self._add_points(points)
+                self._add_points(by_flight.pop((track.flight, track.recall)), track.recall)
+        for (_, curve), points in by_flight.items():
+            self._add_points(points, curve)
 
     def pod_at(self, lat_lon_deg: ArrayLike) -> Floats:
         """(..., 2) latitudes and longitudes to (...) probabilities."""
@@ -128,8 +128,8 @@ class Coverage:
             pod[top : top + size_px, left : left + size_px] = small
         return pod
 
-    def _add_points(self, points: list[TrackPoint]) -> None:
-        for key, patch in patches_of(sorted(points, key=lambda point: point.utc_s)):
+    def _add_points(self, points: list[TrackPoint], curve: RecallCurve) -> None:
+        for key, patch in patches_of(sorted(points, key=lambda point: point.utc_s), curve):
             with self._lock:
                 self._patches[key].append(patch)
                 self._combined.pop(key, None)

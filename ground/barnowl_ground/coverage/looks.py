@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from barnowl.records import Floats
-from barnowl.wire import TrackPoint
+from barnowl.wire import RecallCurve, TrackPoint
 from barnowl_ground import detection, tiles
 from barnowl_ground.tiles import TILE_PX
 
@@ -32,10 +32,10 @@ class Patch:
     recall: NDArray[np.float16]
 
 
-def patches_of(points: Sequence[TrackPoint]) -> Iterator[tuple[TileKey, Patch]]:
+def patches_of(points: Sequence[TrackPoint], curve: RecallCurve) -> Iterator[tuple[TileKey, Patch]]:
     """`points` are from one flight, in time order."""
     usable = [point for point in points if point.footprint and point.ground_pixel_m]
-    if not usable:
+    if not usable or not curve:
         return
     utc_s, lat_deg, ground_pixel_m = np.array([(p.utc_s, p.lat, p.ground_pixel_m) for p in usable], float).T
     corners = tiles.to_pixels(np.array([point.footprint for point in usable]), GRID_ZOOM)
@@ -51,7 +51,7 @@ def patches_of(points: Sequence[TrackPoint]) -> Iterator[tuple[TileKey, Patch]]:
     for start, end in pairwise(cuts):
         for first in range(start, end, _RUN_FRAMES):
             run = slice(first, min(first + _RUN_FRAMES, end))
-            yield from _draw(float(utc_s[first]), planes[run], low[run], high[run])
+            yield from _draw(float(utc_s[first]), planes[run], low[run], high[run], curve)
 
 
 def _planes(corners: Floats, ground_pixel_m: Floats, margin_cells: Floats) -> tuple[Floats, NDArray[np.bool_]]:
@@ -73,7 +73,9 @@ def _planes(corners: Floats, ground_pixel_m: Floats, margin_cells: Floats) -> tu
     return np.concatenate([edges, depth[:, None]], axis=1), convex
 
 
-def _draw(utc_s: float, planes: Floats, low: Floats, high: Floats) -> Iterator[tuple[TileKey, Patch]]:
+def _draw(
+    utc_s: float, planes: Floats, low: Floats, high: Floats, curve: RecallCurve
+) -> Iterator[tuple[TileKey, Patch]]:
     """Each frame's planes start at its own `low` corner."""
     first, last = (low // TILE_PX).astype(int), (high // TILE_PX).astype(int)
     spans = {tuple(span) for span in np.hstack([first, last + 1]).tolist()}
@@ -88,7 +90,7 @@ def _draw(utc_s: float, planes: Floats, low: Floats, high: Floats) -> Iterator[t
         local[..., 2:] += local[..., :2] @ (origin - low[here])[..., None]
         values = (local.reshape(-1, 3).astype(np.float32) @ cells.reshape(3, -1)).reshape(len(local), 5, -1)
         finest_pixel_m = np.where(values[:, :4].min(axis=1) > 0, values[:, 4], np.inf).min(axis=0)
-        recall = detection.recall(finest_pixel_m).astype(np.float16).reshape(cells.shape[1:])
+        recall = detection.recall(curve, finest_pixel_m).astype(np.float16).reshape(cells.shape[1:])
         yield (key[0] % 2**GRID_ZOOM, key[1]), Patch(utc_s, (slice(top, bottom), slice(left, right)), recall)
 
 

@@ -9,6 +9,7 @@ from barnowl.camera import Camera, mount_rotation, world_from_camera
 from barnowl.errors import InputError
 from barnowl.settings.optics import LensSettings, MountSettings
 from barnowl.terrain import Terrain
+from barnowl.wire import RecallCurve
 from barnowl_ground import detection
 
 ASSUMED_FOCAL_MM = 4.0
@@ -17,6 +18,8 @@ LAYER_M = 10.0
 """Between the heights at which several aircraft cross each other's ground."""
 TERRAIN_TOLERANCE = 0.05
 """Of the height: how far a straight leg may stray from it before a waypoint is added."""
+_MAX_PASSES = 4
+"""Passes so alike stop being independent chances, so closer lines would promise what they cannot give."""
 _SIDELAP = 0.2
 _WOBBLE_RAD = math.radians(2)
 _LIMITS = {
@@ -42,6 +45,8 @@ def camera_for(lens: LensSettings, image_px: tuple[int, int] = T2_IMAGE_PX) -> C
 
 @dataclass(frozen=True)
 class PlanRequest:
+    recall: RecallCurve
+    """That of the detector which will fly."""
     camera: Camera | None = None
     """With none, the plan assumes a T2 with the 4 mm lens, and says so."""
     mount: MountSettings = field(default_factory=MountSettings)
@@ -60,6 +65,10 @@ class PlanRequest:
     """In place of the spacing that `pod` gives."""
 
     def __post_init__(self) -> None:
+        if not any(share for _, share in self.recall):
+            raise InputError(
+                "the thermal model's card holds no measured recall; train it again, or fly the shipped one"
+            )
         for name, (low, high) in _LIMITS.items():
             if (value := getattr(self, name)) is not None and not low <= value <= high:
                 raise InputError(f"{name} is {value:g}; give a number from {low:g} to {high:g}")
@@ -98,9 +107,8 @@ class Sweep:
         depths_m = height_m / np.maximum(-rays[:, 2], 1e-3)
         east_m, north_m = (rays[:, :2] * depths_m[:, None]).T
         pixel_m = float(depths_m[0] / camera.focal_px)
-        recall = float(detection.recall(pixel_m))
-        if recall < detection.USEFUL_RECALL:
-            highest_m = height_m * detection.coarsest_useful_pixel_m() / pixel_m
+        recall = float(detection.recall(request.recall, pixel_m))
+        if height_m > (highest_m := height_m * detection.coarsest_useful_pixel_m(request.recall) / pixel_m):
             raise InputError(
                 f"at {height_m:g} m a pixel covers {pixel_m * 100:.0f} cm, too much to find a person ({recall:.0%} a "
                 f"pass); with this lens and mount, fly at {math.floor(highest_m)} m or lower"
@@ -114,5 +122,7 @@ class Sweep:
             )
         # Lines overlap even for a low POD: roll and GPS wander would leave strips that no frame saw.
         sidelap_m = min(max(_SIDELAP * swath_m, 2 * height_m * math.tan(_WOBBLE_RAD)), swath_m / 2)
-        spacing_m = request.spacing_m or min(swath_m - sidelap_m, swath_m / detection.passes_for(recall, request.pod))
+        reachable = request.pod < detection.pod_of_lines(recall, _MAX_PASSES)
+        passes = detection.passes_for(recall, request.pod) if reachable else _MAX_PASSES
+        spacing_m = request.spacing_m or min(swath_m - sidelap_m, swath_m / passes)
         return cls(swath_m, pixel_m, recall, max(0.0, float(north_m.min())), spacing_m)

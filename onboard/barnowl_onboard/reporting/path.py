@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from barnowl.geodesy import LocalFrame
 from barnowl.records import Position
-from barnowl.wire import Event, Track, TrackPoint, Upward
+from barnowl.wire import Event, RecallCurve, Track, TrackPoint, Upward
 from barnowl_onboard.geolocation.poses import Pose
 from barnowl_onboard.geolocation.view import View
 from barnowl_onboard.reporting.identity import FlightIdentity
@@ -33,8 +33,8 @@ def track_point(utc_s: float, origin: LocalFrame, pose: Pose, view: View | None 
 
 
 class PathReporter:
-    def __init__(self, identity: FlightIdentity, emit: Callable[[Upward], None]) -> None:
-        self._identity, self._emit = identity, emit
+    def __init__(self, identity: FlightIdentity, emit: Callable[[Upward], object], recall: RecallCurve) -> None:
+        self._identity, self._emit, self._recall = identity, emit, recall
         self._track_numbers, self._event_numbers = itertools.count(), itertools.count()
         self._points: list[TrackPoint] = []
         self._last: Pose | None = None
@@ -71,7 +71,15 @@ class PathReporter:
         if self._points:
             identity, number = self._identity, next(self._track_numbers)
             points = tuple(sorted(self._points, key=lambda point: point.utc_s))
-            self._emit(Track(aircraft=identity.aircraft, flight=identity.flight, number=number, points=points))
+            self._emit(
+                Track(
+                    aircraft=identity.aircraft,
+                    flight=identity.flight,
+                    number=number,
+                    points=points,
+                    recall=self._recall,
+                )
+            )
             self._points = []
 
     def _add(self, origin: LocalFrame, pose: Pose, view: View | None) -> None:
