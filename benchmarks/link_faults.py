@@ -3,8 +3,9 @@
     python benchmarks/link_faults.py --rounds 200
 
 Four processes run on loopback: a payload (the real uplink, fed made-up contacts), a relay that stands for the Wi-Fi,
-Mosquitto with TLS and logins, and the real station. Their wall clocks are stepped by libfaketime. Needs Linux,
-`mosquitto` and `libfaketime`. Prints one JSON line, and fails if anything was lost or doubled.
+Mosquitto with TLS and logins, and the real station. With `--built-in` the station's own broker takes Mosquitto's place,
+and dies with it. libfaketime steps their wall clocks. Needs Linux, `mosquitto` and `libfaketime`. Prints one JSON line,
+and fails if anything was lost or doubled.
 """
 
 import argparse
@@ -60,13 +61,17 @@ def run_payload(folder: Path, link: LinkSettings, flight: str) -> None:
                 if step % 5 == 0:
                     picture = {"role": "frame", "utc_s": time.time(), "data": draw.randbytes(12_000)}
                     uplink.send(wire.Media.model_validate(contact.model_dump(exclude={"kind"}) | picture))
+                    ledger.write(f"pictured {contact.id} {contact.revision}\n".encode())
             elif uplink.wait_until_delivered(0.1):
                 return
             threading.Event().wait(0.1)  # libfaketime 0.9.10 breaks time.sleep.
 
 
-def run_ground(folder: Path, port: int) -> None:
-    with Station(folder / "incident", rig.station_settings(folder, external=f"{rig.LOOPBACK}:{port}")):
+def run_ground(folder: Path, port: int, built_in: bool) -> None:
+    broker = (
+        {"listen": rig.LOOPBACK, "port": port, "local_port": 0} if built_in else {"external": f"{rig.LOOPBACK}:{port}"}
+    )
+    with Station(folder / "incident", rig.station_settings(folder, **broker)):
         threading.Event().wait()
 
 
@@ -101,8 +106,8 @@ def run_with_own_clock(clock: Path, work: Callable[..., None], *arguments: objec
 
 
 class Trial:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, *, built_in: bool) -> None:
+        self.folder, self.built_in = folder, built_in
         self.processes: dict[str, BaseProcess] = {}
         self.flights = 0
         self.broker_port, self.wifi_port = rig.free_port(), rig.free_port()
@@ -127,7 +132,7 @@ class Trial:
         work: dict[str, tuple[Any, ...]] = {
             "broker": (run_broker, self.folder),
             "wifi": (run_wifi, self.wifi_port, self.broker_port),
-            "ground": (run_ground, self.folder, self.broker_port),
+            "ground": (run_ground, self.folder, self.broker_port, self.built_in),
             "payload": (run_payload, self.folder, self.link, f"{self.flights:08x}"),
         }
         arguments = (self.folder / f"{part}.clock", *work[part])
@@ -135,9 +140,9 @@ class Trial:
         self.processes[part].start()
 
     def kill(self, part: str) -> None:
-        process = self.processes.pop(part)
-        process.kill()
-        process.join()
+        if process := self.processes.pop("ground" if self.built_in and part == "broker" else part, None):
+            process.kill()
+            process.join()
 
     def signal(self, part: str, number: signal.Signals) -> None:
         if part in self.processes and (pid := self.processes[part].pid):
@@ -158,7 +163,7 @@ class Trial:
         change = self.store.change
         self.signal("wifi", signal.SIGCONT)
         for part in PARTS:
-            if part not in self.processes:
+            if part not in self.processes and not (self.built_in and part == "broker"):
                 self.start(part)
         while all(record.id in known for record in self.store.contacts(change)):
             if time.monotonic() - began_s > RECOVERY_LIMIT_S:
@@ -182,8 +187,14 @@ class Trial:
         kept, offered = dict(self.ledger("kept")), set(self.ledger("offered"))
         stored = [record.contact for record in self.store.contacts(include_merged=True)]
         revisions = {contact.id: contact.revision for contact in stored}
+        pictures = {name: self.store.media(name, "frame") for name, _ in self.ledger("pictured")}
+        pictured = {name: picture.revision for name, picture in pictures.items() if picture}
+        times_s = [contact.last_seen_utc_s for contact in stored]
         return {
+            "payload_clock_span_days": round((max(times_s) - min(times_s)) / 86400),
             "contacts": len(kept),
+            "pictures": len(pictures),
+            "pictures_lost": sum(pictured.get(name, -1) < revision for name, revision in self.ledger("pictured")),
             "revisions": len(self.ledger("kept")),
             "lost": sum(revisions.get(name, -1) < revision for name, revision in kept.items()),
             "doubled": len(stored) - len({(contact.lat, contact.lon) for contact in stored}),
@@ -218,9 +229,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--built-in", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        trial = Trial(Path(folder))
+        trial = Trial(Path(folder), built_in=options.built_in)
         try:
             result = run_rounds(trial, options.rounds, options.seed)
         finally:
@@ -228,7 +240,7 @@ def main() -> None:
                 trial.kill(part)
             trial.store.close()
     print(json.dumps(result))
-    sys.exit(any(result[name] for name in ("lost", "doubled", "never_sent", "outbox_not_drained")))
+    sys.exit(any(result[name] for name in ("lost", "pictures_lost", "doubled", "never_sent", "outbox_not_drained")))
 
 
 if __name__ == "__main__":

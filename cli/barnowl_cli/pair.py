@@ -52,6 +52,10 @@ def pair(
         raise InputError(f"{name!r}: a name is up to 32 letters, digits, hyphens and underscores, such as owl-2")
     broker = load_settings(config).ground.broker
     addresses = _given_addresses(address, broker) if address else _present_addresses(broker)
+    if not all(one.port for one in addresses):
+        raise InputError(
+            "ground.broker.port = 0: an aircraft cannot find a port that changes; give --address HOST:PORT"
+        )
     path = _destination(out, name)
     credentials = Credentials(broker.credentials)
     own = credentials.pair(name, replace=replace)
@@ -75,7 +79,7 @@ def pair(
     if mosquitto:
         say(f"In {mosquitto}, start or restart: mosquitto -c mosquitto.conf")
     elif not (broker.listen or broker.external):
-        say('The station hears it with listen = "0.0.0.0" under [ground.broker] in its own settings.')
+        say("To hear it, start the station with: barnowl ground --listen 0.0.0.0")
 
 
 def _destination(out: Path | None, name: str) -> Path:

@@ -4,6 +4,7 @@ Each connection has a new random client id and a clean session, with no will and
 state for us, and nothing old is ever delivered late. Barnowl's own acknowledgements carry the guarantee.
 """
 
+import logging
 import secrets
 import socket
 import ssl
@@ -21,6 +22,10 @@ from barnowl.settings.link import Address
 KEEPALIVE_S = 5
 CONNECT_TIMEOUT_S = 2.0
 RECONNECT_PAUSES_S = (0.1, 0.1, 0.2, 0.5, 1.0)
+
+# paho also logs each lost connection as an error, which on this link is routine, and shows in `fault`.
+_callback_log = logging.getLogger(__name__)
+_callback_log.addFilter(lambda record: "exception" in str(record.msg))
 
 
 @dataclass(frozen=True)
@@ -132,7 +137,7 @@ class Connection:
         client.connect_timeout = CONNECT_TIMEOUT_S
         client.max_inflight_messages = 0  # The sender keeps its own window, in order of urgency.
         client.suppress_exceptions = True
-        client.enable_logger()
+        client.enable_logger(_callback_log)
         if address.tls:
             client.tls_set_context(self._endpoint.trust)
         if self._endpoint.username:

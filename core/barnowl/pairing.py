@@ -5,11 +5,12 @@ import json
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from barnowl.errors import InputError
 from barnowl.settings.link import BrokerAddress
 from barnowl.settings.section import Section, read_toml
+from barnowl.settings.versioned import Versioned
 from barnowl.wire import Command, Name
 
 PAIRING_VERSION = 1
@@ -26,8 +27,8 @@ class Secrets(Section):
     command_key: Secret
 
 
-class Pairing(Section):
-    version: int
+class Pairing(Versioned):
+    readable_version = PAIRING_VERSION
     aircraft: Name
     """Also the login."""
     brokers: Annotated[tuple[BrokerAddress, ...], Field(min_length=1)]
@@ -35,13 +36,6 @@ class Pairing(Section):
     certificate: str
     """The broker's own (PEM). Nothing else is trusted."""
     secrets: Secrets
-
-    @field_validator("version")
-    @classmethod
-    def _known_version(cls, version: int) -> int:
-        if version != PAIRING_VERSION:
-            raise ValueError(f"this release reads version {PAIRING_VERSION}; upgrade Barnowl")
-        return version
 
     def to_toml(self) -> str:
         return "\n".join(

@@ -71,9 +71,11 @@ _LAYOUTS: dict[int, tuple[type[Packet], dict[str, str | tuple[object, ...]]]] = 
             "airborne": (None, *_FLAG),
             "simulated": _FLAG,
             "look_closer.active": (None, *_FLAG),
+            "look_closer.needs_pilot": (None, *_FLAG),
             "look_closer.contact_number": "i",
             "look_closer.state": _TEXT,
             "mode": _TEXT,
+            "look_closer.detail": _TEXT,
         },
     ),
     4: (
@@ -104,7 +106,7 @@ def pack(packet: Packet, key: bytes) -> bytes:
             body.append(form.index(value))
         elif form == _TEXT:
             room = MAX_PACKET_BYTES - TAG_BYTES - len(body) - (len(layout) - index)
-            text = (value or "").encode()[:room].decode(errors="ignore").encode()
+            text = _fitted(value or "", room)
             body += bytes([len(text)]) + text
         else:
             body += struct.pack(f"<{form}", (-1 if form == "i" else math.nan) if value is None else value)
@@ -145,8 +147,15 @@ def _read_fields(body: bytes, layout: dict[str, str | tuple[object, ...]], cls: 
         where, look_closer = fields["where"], fields["look_closer"]
         fields["where"] = None if where["lat"] is None else where | {"utc_s": fields["utc_s"]}
         fields["look_closer"] = None if look_closer["active"] is None else look_closer
-        look_closer["state"] = look_closer["state"] or ""
+        look_closer.update(state=look_closer["state"] or "", detail=look_closer["detail"] or "")
     return fields
+
+
+def _fitted(text: str, room: int) -> bytes:
+    data, mark = text.encode(), "…".encode()
+    if len(data) <= room:
+        return data
+    return data[: room - len(mark)].decode(errors="ignore").encode() + mark if room >= len(mark) else b""
 
 
 def _tag(body: bytes, aircraft: str, key: bytes) -> bytes:

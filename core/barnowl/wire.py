@@ -4,9 +4,9 @@ A `Stored` message waits in the aircraft's outbox until the ground acknowledges 
 The others describe the present, and are dropped when the link is down.
 """
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
 from barnowl.records import Evidence, HeightSource, SoundLabel
 
@@ -25,6 +25,8 @@ Count = Annotated[int, Field(ge=0, lt=2**31)]
 UtcSeconds = Annotated[float, Field(ge=0, lt=2**33)]
 Footprint = tuple[LatLon, LatLon, LatLon, LatLon]
 """The ground under the image's top left, top right, bottom right and bottom left corners."""
+RecallCurve = Annotated[tuple[tuple[Annotated[float, Field(gt=0)], Share], ...], Field(max_length=64)]
+"""Pairs of a pixel's size on the ground, in metres, and the share of people in the open whom one pass finds."""
 
 
 class RefusedMessageError(ValueError):
@@ -83,6 +85,12 @@ class Contact(Stored):
     """The number of the contact, of this flight, that this one proved to be."""
     simulated: bool = False
 
+    @model_validator(mode="after")
+    def _whole_position(self) -> Self:
+        if (self.lat is None) != (self.lon is None) or (self.lat is not None and self.radius_m is None):
+            raise ValueError("a position needs lat, lon and radius_m")
+        return self
+
     @property
     def id(self) -> str:
         return f"{self.flight}-{self.number}"
@@ -135,6 +143,8 @@ class Track(Stored):
     priority = 3
     kind: Literal["track"] = "track"
     points: Annotated[tuple[TrackPoint, ...], Field(min_length=1, max_length=1000)]
+    recall: RecallCurve = ()
+    """As measured for the detector that read these frames. Without it, they count for no coverage."""
 
 
 class SensorHealth(Part):
@@ -159,6 +169,8 @@ class LookCloserStatus(Part):
     state: Text
     active: bool
     """The payload is steering. If it now falls silent, the aircraft hovers until the pilot acts."""
+    needs_pilot: bool = False
+    """The payload has stopped steering, and the aircraft hovers where it was left."""
     contact_number: Count | None = None
     detail: Text = ""
 

@@ -38,6 +38,7 @@ class Station:
         self._broker = settings.ground.broker
         self._credentials = Credentials(self._broker.credentials)
         self._local_command_key = secrets.token_bytes(32)
+        self._hosts_a_payload = False
         self._radio: RadioReceiver | None = None
         self._parts = ExitStack()
 
@@ -62,6 +63,7 @@ class Station:
         """For a payload in this process."""
         if self._address.tls:
             raise InputError(f"ground.broker.external: {self._address} serves paired aircraft only; remove it for this")
+        self._hosts_a_payload = True
         return LocalLink(broker=str(self._address), command_key=self._local_command_key)
 
     def send_command(
@@ -94,14 +96,10 @@ class Station:
             raise InputError("the broker is away, so nothing was sent; ask the pilot")
 
     def _command_key(self, aircraft: str) -> bytes:
-        serves_paired_aircraft = self._broker.listen or self._broker.external or self._broker.radio
-        if (
-            serves_paired_aircraft
-            and self._credentials.exist
-            and (own := self._credentials.read().aircraft.get(aircraft))
-        ):
-            return bytes.fromhex(own.command_key)
-        return self._local_command_key
+        hears_others = self._broker.listen or self._broker.external or self._broker.radio
+        may_be_paired = (hears_others or not self._hosts_a_payload) and self._credentials.exist
+        own = self._credentials.read().aircraft.get(aircraft) if may_be_paired else None
+        return bytes.fromhex(own.command_key) if own else self._local_command_key
 
     def _start_broker(self, parts: ExitStack) -> Endpoint:
         broker = parts.enter_context(EmbeddedBroker(self._broker, self.live.refuse))

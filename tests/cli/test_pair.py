@@ -62,6 +62,7 @@ def test_secrets_are_private_and_change_only_when_replaced(tmp_path, config, cap
         ("owl\n", {}, "a name is"),
         ("owl", {"address": ["mqtt://192.168.4.2"]}, "not encrypted"),
         ("owl", {"out": "ground.toml"}, "not a pairing of owl"),
+        ("owl", {"address": ["192.168.4.2:0"]}, "write a broker's address"),
         ("owl", {"out": "nowhere/owl.toml"}, "no such folder"),
     ],
 )

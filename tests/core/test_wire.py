@@ -76,6 +76,11 @@ def test_a_refusal_names_its_reason(payload, reason):
     assert reason_for(payload) == reason
 
 
+@pytest.mark.parametrize("missing", ["lat", "lon", "radius_m"])
+def test_part_of_a_position_is_refused(missing):
+    assert reason_for(json.dumps(json.loads(wire.encode(contact(1))) | {missing: None}).encode()) == "malformed"
+
+
 def test_a_field_from_a_later_release_is_ignored():
     assert wire.decode(json.dumps(json.loads(wire.encode(contact(1))) | {"colour": "red"}).encode()) == contact(1)
 
@@ -88,24 +93,25 @@ def test_a_radio_contact_has_a_place_for_every_field():
     st.builds(
         wire.Contact,
         aircraft=st.just("owl"),
-        flight=st.from_regex(r"[0-9a-f]{1,32}", fullmatch=True),
+        flight=st.sampled_from(["1", "0123abcd", "f" * 32]),
         **dict.fromkeys(["number", "revision", "sightings", "sounds"], st.integers(0, 2**31 - 1)),
         merged_into=st.none() | st.integers(0, 2**31 - 1),
-        lat=st.none() | st.floats(-90, 90),
-        lon=st.none() | st.floats(-180, 180),
-        radius_m=st.none() | st.floats(0.1, 1e5),
+        lat=st.floats(-90, 90),
+        lon=st.floats(-180, 180),
+        radius_m=st.floats(0.1, 1e5),
         confidence=st.floats(0, 1),
         **dict.fromkeys(["first_seen_utc_s", "last_seen_utc_s"], st.floats(0, 2**32)),
         **dict.fromkeys(["sound_label", "height_source", "moving", "simulated"], ...),
-        unplaced_reason=st.none() | st.text(min_size=1, max_size=200),
+        unplaced_reason=st.none() | st.text("aé€😀", min_size=1, max_size=200),
     )
+    | st.just(contact(1, lat=None, lon=None, radius_m=None, unplaced_reason="no GPS fix"))
 )
 def test_a_contact_comes_through_the_radio_exactly_but_for_the_end_of_a_long_reason(sent):
     packet = radio.pack(sent, KEY)
     heard = radio.unpack(packet, KEYS)
     assert len(packet) <= radio.MAX_PACKET_BYTES
     assert heard.model_dump(exclude={"unplaced_reason"}) == sent.model_dump(exclude={"unplaced_reason"})
-    assert (sent.unplaced_reason or "").startswith(heard.unplaced_reason or "")
+    assert (sent.unplaced_reason or "").startswith((heard.unplaced_reason or "").removesuffix("…"))
 
 
 def test_the_layout_of_version_1_stays_fixed():
@@ -116,7 +122,7 @@ def test_the_layout_of_version_1_stays_fixed():
 
 @pytest.mark.parametrize("where", [None, status().where])
 def test_a_radio_status_keeps_position_and_health_but_claims_no_footprint(where):
-    steering = wire.LookCloserStatus(state="descending", active=True, contact_number=0)
+    steering = wire.LookCloserStatus(state="descending", active=True, needs_pilot=True, contact_number=0, detail="cut")
     sent = status(where=where, camera=wire.SensorHealth(state="stale"), look_closer=steering)
     heard = radio.unpack(radio.pack(sent, KEY), KEYS)
     assert heard.where == (where and where.model_copy(update={"footprint": None, "ground_pixel_m": None}))

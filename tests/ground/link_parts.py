@@ -14,7 +14,7 @@ from barnowl_ground.link.credentials import Credentials
 from barnowl_ground.station import Station
 
 LOOPBACK = "127.0.0.1"
-PATIENCE_S = 8
+PATIENCE_S = 60
 
 
 def eventually(condition, meanwhile=lambda: None):

@@ -120,6 +120,15 @@ def test_a_command_reaches_the_payload_only_while_it_is_heard(tmp_path, paired):
             assert [(one.action, one.contact_number) for one in eventually(lambda: commands)] == [("look_closer", 3)]
 
 
+def test_a_paired_payload_on_the_stations_own_machine_is_commanded_with_nothing_on_a_network(tmp_path):
+    commands, port = [], free_port()
+    link = LinkSettings(pairing=pair(tmp_path, "owl", 1).pairing, broker=f"mqtt://{LOOPBACK}:{port}")
+    with station(tmp_path, local_port=port) as ground, Uplink(link, "owl", None, commands.append) as uplink:
+        eventually(ground.live.statuses, lambda: uplink.send(status()))
+        ground.send_command("owl", "resume")
+        assert eventually(lambda: commands)[0].action == "resume"
+
+
 def test_an_unpaired_payload_refuses_a_command_and_says_so(tmp_path):
     commands = []
     with (
@@ -182,9 +191,12 @@ def test_stations_that_share_a_mosquitto_each_get_everything_even_one_that_joins
 
 
 @pytest.mark.system
-def test_a_few_rounds_of_kills_cuts_and_clock_steps_lose_and_double_nothing():
+@pytest.mark.parametrize("broker", [[], ["--built-in"]], ids=["mosquitto", "built-in"])
+def test_a_few_rounds_of_kills_cuts_and_clock_steps_lose_and_double_nothing(broker):
     script = Path(__file__).parents[2] / "benchmarks/link_faults.py"
-    result = subprocess.run([sys.executable, script, "--rounds", "6"], capture_output=True, text=True, check=False)
+    result = subprocess.run(
+        [sys.executable, script, "--rounds", "6", *broker], capture_output=True, text=True, check=False
+    )
     assert result.returncode == 0, result.stdout + result.stderr
     figures = json.loads(result.stdout)
     assert (figures["lost"], figures["doubled"], len(figures["faults"])) == (0, 0, 6)

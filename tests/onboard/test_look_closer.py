@@ -1,62 +1,21 @@
+"""Every transition of look closer, against the simulated copter."""
+
 import math
-import random
 
-import numpy as np
 import pytest
-import rasterio
 
-from barnowl.errors import InputError
-from barnowl.mavlink import missions
-from barnowl.mavlink.missions import MissionItem
-from barnowl.settings import Settings
-from barnowl.settings.section import validate
-from barnowl_sim.vehicle import Copter, Sensors
-from tests.onboard.copter_rig import HOME, HOME_AMSL_M, Rig
-
-WHOLE_LOOK = ["ready", "leaving", "approaching", "descending", "looking", "climbing", "returning", "resuming", "ready"]
-STEERING = WHOLE_LOOK[1:-1]
-RANGEFINDER = Sensors(rangefinder_max_m=40)
-NO_HEIGHT = Sensors(terrain=False)
-
-
-def searching(sensors=RANGEFINDER, marker=None, px4=None, copter_options=None, tables=None, **look):
-    """Flying north at 30 m, 6 s along its leg, with contact 1 a little way off to the east."""
-    copter = Copter(HOME, HOME_AMSL_M, sensors=sensors, **(copter_options or {}))
-    copter.start_flying([(0, 0, 30), (0, 300, 30), (20, 300, 30)])
-    look = {"enabled": True, "obstacle_height_m": 15, "look_s": 3} | look
-    rig = Rig(copter, marker, look_closer=look, **(tables or {}))
-    if px4 is not None:
-        rig.pretend_px4(**px4)
-    rig.run(6)
-    rig.contact(20, 20)
-    return rig
-
-
-def reach(rig, state):
-    rig.run_until(lambda: rig.link.look_closer.state == state)
-    return rig
-
-
-def looking(state="leaving", **options):
-    rig = searching(**options)
-    rig.click()
-    return reach(rig, state)
-
-
-def lose(kind, share=1.0, seed=0):
-    rng = random.Random(seed)
-    return lambda message: None if kind in (None, message.get_type()) and rng.random() < share else message
-
-
-def lowest_m(rig):
-    return min(state.up_m for state in rig.path)
-
-
-def assert_back_on_the_leg(rig):
-    assert rig.copter.mode == "AUTO"
-    assert not rig.link.look_closer.active
-    assert abs(rig.copter.state.east_m) < 2
-    assert rig.copter.state.up_m == pytest.approx(30, abs=1)
+from barnowl_sim.vehicle import Sensors
+from tests.onboard.look_parts import (
+    NO_HEIGHT,
+    STEERING,
+    WHOLE_LOOK,
+    assert_back_on_the_leg,
+    looking,
+    lose,
+    lowest_m,
+    reach,
+    searching,
+)
 
 
 def test_by_default_no_flight_command_is_ever_sent():
@@ -163,6 +122,16 @@ def test_an_autopilot_that_never_hears_the_command_flies_on():
     assert_back_on_the_leg(rig)
 
 
+def test_after_lost_commands_it_rejoins_where_it_really_left():
+    rig = searching()
+    rig.up.change = lose("COMMAND_INT")
+    rig.click()
+    reach(rig, "leaving").run(2.5)
+    rig.up.change = None
+    left = reach(rig, "approaching").copter.state
+    assert reach(rig, "resuming").copter.state.north_m == pytest.approx(left.north_m, abs=2)
+
+
 def test_an_autopilot_that_agrees_and_flies_on_is_not_asked_again():
     rig = searching()
     rig.copter.navigator.go_to = lambda *_: None
@@ -228,20 +197,28 @@ def test_a_ground_station_steering_in_guided_is_not_fought():
 
 
 @pytest.mark.parametrize("state", ["approaching", "descending", "looking"])
-@pytest.mark.parametrize("cause", ["operator", "battery"])
+@pytest.mark.parametrize("cause", ["operator", "battery", "failsafe"])
 def test_a_look_cut_short_climbs_and_rejoins(state, cause):
     rig = looking(state, look_s=100)
     rig.run(4)
     if cause == "operator":
         rig.click("resume")
-    else:
+    elif cause == "battery":
         rig.copter.reporter.battery_percent = 30
+    rig.copter.reporter.failsafe = cause == "failsafe"
     started_s = rig.now_s
     reach(rig, "ready")
     assert rig.now_s - started_s < 30
     assert cause in rig.link.look_closer.detail
     assert rig.states[rig.states.index(state) + 1] == ("returning" if state == "approaching" else "climbing")
     assert_back_on_the_leg(rig)
+
+
+def test_px4s_failsafe_hold_is_not_taken_for_our_own():
+    rig = looking("descending", px4={})
+    rig.copter.reporter.failsafe, sent = True, len(rig.flight_commands())
+    reach(rig, "given up").run(20)
+    assert len(rig.flight_commands()) == sent
 
 
 def test_resume_while_the_first_command_is_lost_cancels_it():
@@ -282,21 +259,6 @@ def test_rising_ground_turns_the_approach_back():
     assert_back_on_the_leg(rig)
 
 
-def test_an_elevation_model_gives_the_height_and_forbids_a_ridge(tmp_path):
-    heights_m = np.full((60, 60), 600, np.float32)
-    heights_m[:, 35] = 640
-    corner = rasterio.Affine(1e-4, 0, HOME[1] - 0.003, 0, -1e-4, HOME[0] + 0.003)
-    with rasterio.open(tmp_path / "dem.tif", "w", "GTiff", 60, 60, 1, "EPSG:4326", corner, "float32") as dem:
-        dem.write(heights_m, 1)
-    rig = searching(NO_HEIGHT, tables={"geolocation": {"terrain": tmp_path / "dem.tif"}})
-    rig.contact(80, 30, number=2)
-    rig.click(number=2)
-    rig.run(1)
-    assert "ground rises" in rig.link.look_closer.detail
-    rig.click()
-    assert reach(rig, "looking").copter.state.up_m == pytest.approx(25, abs=1)
-
-
 def test_a_refused_descent_goes_back_to_the_mission():
     rig = looking("approaching")
     rig.run(1)
@@ -314,6 +276,7 @@ def test_an_aircraft_that_cannot_be_brought_back_is_handed_to_the_pilot(state, k
     rig.up.change = lose(kind)
     reach(rig, "given up").run(20)
     assert rig.link.look_closer.active
+    assert rig.link.look_closer.needs_pilot
     assert "pilot must take over" in rig.link.look_closer.detail
     assert sum("Take over" in text for text in rig.texts()) == 2
     rig.copter.pilot_selects("RTL")
@@ -375,115 +338,3 @@ def test_it_does_not_start_if_it_cannot_leave_its_mark(tmp_path):
     rig.run(2)
     assert "cannot be written" in rig.link.look_closer.detail
     assert not rig.flight_commands()
-
-
-def with_parameters(**parameters):
-    return {"copter_options": {"parameters": parameters}}
-
-
-@pytest.mark.parametrize(
-    ("options", "reason"),
-    [
-        (with_parameters(BATT_FS_LOW_ACT=0), "BATT_FS_LOW_ACT"),
-        (with_parameters(BATT_FS_LOW_ACT=5), "BATT_FS_LOW_ACT"),
-        (with_parameters(BATT_MONITOR=0), "BATT_MONITOR"),
-        (with_parameters(BATT_LOW_VOLT=0), "BATT_LOW_VOLT"),
-        (with_parameters(MIS_RESTART=1), "MIS_RESTART"),
-        (with_parameters(FENCE_RADIUS=35), "fence"),
-        ({"px4": {"COM_LOW_BAT_ACT": 0}}, "COM_LOW_BAT_ACT"),
-        ({"px4": {"GF_MAX_HOR_DIST": 30}}, "fence"),
-        ({"copter_options": {"endurance_s": 9}}, "battery"),
-        ({"max_distance_m": 10}, "limit is 10 m"),
-    ],
-)
-def test_refusals_name_their_cause(options, reason):
-    rig = searching(**options)
-    rig.click()
-    rig.run(1)
-    assert rig.link.look_closer.detail.startswith("refused")
-    assert reason in rig.link.look_closer.detail
-    assert not rig.flight_commands()
-
-
-@pytest.mark.parametrize("case", ["unknown", "unplaced", "other flight", "loiter", "guided", "paused", "silent"])
-def test_a_refused_request_is_not_kept_for_later(case):
-    rig = searching()
-    rig.contact(0, 0, number=2, lat=None, lon=None)
-    if case in ("loiter", "guided"):
-        rig.copter.pilot_selects(case.upper())
-    rig.copter.navigator.pause(case == "paused")
-    rig.down.change = lose(None) if case == "silent" else None
-    rig.run(1.5)
-    rig.click(number={"unknown": 9, "unplaced": 2}.get(case, 1), flight="f0" if case == "other flight" else "f1")
-    rig.run(4)
-    assert rig.link.look_closer.detail.startswith("refused")
-    rig.down.change = None
-    rig.copter.pilot_selects("AUTO")
-    rig.copter.navigator.pause(False)
-    rig.run(4)
-    assert not rig.flight_commands()
-
-
-def test_a_fence_that_only_the_autopilot_knows():
-    rig = searching(**with_parameters(FENCE_ALT_MAX=20))
-    rig.click()
-    reach(reach(rig, "leaving"), "ready")
-    assert "fence" in rig.link.look_closer.detail
-    assert_back_on_the_leg(rig)
-
-
-def test_a_merged_contact_leads_to_the_one_that_it_joined():
-    rig = searching()
-    rig.contact(-50, 20, number=2, merged_into=1)
-    rig.click(number=2)
-    assert reach(rig, "leaving").link.look_closer.contact_number == 1
-
-
-def from_the_ground():
-    copter = Copter(HOME, HOME_AMSL_M, parameters={"WP_SPD": 10})
-    speed = MissionItem(missions.CHANGE_SPEED, missions.NO_POSITION, (1, 4, -1, 0))
-    leg = MissionItem(missions.WAYPOINT, missions.ABOVE_HOME, (0, 0, 0, 0), *copter.frame.to_degrees(0, 90), 30)
-    copter.take_off([MissionItem(missions.TAKEOFF, altitude_m=30), speed, leg, MissionItem(missions.RETURN_HOME)])
-    rig = Rig(copter, look_closer={"enabled": True, "look_s": 1})
-    rig.contact(10, 20)
-    return rig
-
-
-def test_it_never_leaves_the_take_off_or_the_missions_own_return():
-    rig = from_the_ground()
-    rig.run(10)
-    rig.click()
-    rig.run_until(lambda: rig.copter.navigator.current == 4)
-    rig.run(8)
-    rig.click()
-    rig.run(2)
-    assert rig.copter.mode == "AUTO"
-    assert "not flying a leg" in rig.link.look_closer.detail
-    assert not rig.flight_commands()
-
-
-@pytest.mark.parametrize("acknowledged", [True, False])
-def test_the_missions_speed_is_restored(acknowledged):
-    rig = from_the_ground()
-    rig.run(24)
-    rig.down.change = None if acknowledged else lose("COMMAND_ACK")
-    rig.click()
-    reach(reach(rig, "resuming"), "ready").run(7)
-    assert rig.copter.state.north_m_s == pytest.approx(4, abs=0.2)
-
-
-def test_by_itself_it_visits_each_doubtful_place_once_up_to_the_limit():
-    rig = searching(NO_HEIGHT, automatic=True, max_automatic_looks=2)
-    rig.contact(22, 22, number=2)
-    rig.contact(-10, 30, number=3, confidence=0.95)
-    rig.contact(-10, 10, number=4, confidence=0.05)
-    rig.contact(-20, 50, number=5)
-    rig.contact(20, 70, number=6)
-    rig.run(90)
-    assert [text[-1] for text in rig.texts() if "looks closer" in text] == ["1", "5"]
-    assert_back_on_the_leg(rig)
-
-
-def test_automatic_without_enabled_is_refused():
-    with pytest.raises(InputError, match="set enabled = true"):
-        validate({"look_closer": {"automatic": True}}, Settings, "owl.toml")

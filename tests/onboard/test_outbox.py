@@ -25,6 +25,10 @@ def opened(path, *messages, aircraft="owl", limit_bytes=1e8):
     return closing(outbox)
 
 
+def size_of(*messages):
+    return sum(len(wire.encode(message)) for message in messages)
+
+
 def owed(outbox, station=ANY_STATION):
     return [wire.decode(outbox.body(entry)) for priority in PRIORITIES for entry in outbox.owed(station, priority)]
 
@@ -61,7 +65,8 @@ def test_a_later_station_is_owed_this_flight_but_not_what_an_earlier_run_deliver
 
 def test_past_its_limit_it_drops_the_delivered_then_the_oldest_track_then_pictures(path):
     pictures = [media(number, data=bytes(6000)) for number in range(4)]
-    with opened(path, contact(0), pictures[0], limit_bytes=20_000) as outbox:
+    limit_bytes = size_of(contact(0), *pictures[:2]) + 100
+    with opened(path, contact(0), pictures[0], limit_bytes=limit_bytes) as outbox:
         outbox.acknowledge("a", [(pictures[0].key, 0)])
         for message in (track(0), track(1), pictures[1]):
             outbox.put(message)
@@ -94,7 +99,7 @@ def test_on_a_full_disk_alerts_go_on_and_are_written_when_there_is_room(path, fu
 
 
 def test_with_no_disk_memory_is_bounded_and_contacts_are_the_last_to_go(monkeypatch):
-    monkeypatch.setattr(outbox_module, "MEMORY_LIMIT_BYTES", 10_000)
+    monkeypatch.setattr(outbox_module, "MEMORY_LIMIT_BYTES", size_of(contact(1), track(48), track(49)) + 500)
     with opened(None, contact(1), *map(track, range(50))) as outbox:
         assert owed(outbox) == [contact(1), track(48), track(49)]
 

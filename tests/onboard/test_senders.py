@@ -128,6 +128,11 @@ def test_with_nobody_listening_old_contacts_take_turns_slowly_and_a_new_one_goes
     assert min(at_s for at_s, _, message in sent if getattr(message, "number", None) == 99) < 100.5
 
 
+def test_a_contact_found_now_does_not_wait_behind_those_left_from_the_last_flight():
+    arrived_s, _ = fly_on_radio(dict.fromkeys(range(60), 0) | {99: 1}, 4, loss=0)
+    assert arrived_s[99] < 1.6
+
+
 def command(key=KEY, **changes):
     fields = {"aircraft": "owl", "action": "look_closer", "flight": "f1", "contact_number": 1, "nonce": "n1"}
     return sign(wire.Command(**fields | {"status_utc_s": 1000} | changes), key)

@@ -40,10 +40,10 @@ class MissionItem:
         params = item.param1, item.param2, item.param3, item.param4
         return cls(item.command, _SAME_FRAME.get(item.frame, item.frame), params, item.x / 1e7, item.y / 1e7, item.z)
 
-    def to_message(self, system: int, component: int, seq: int) -> Message:
+    def to_message(self, system: int, component: int, seq: int, mission_type: int = 0) -> Message:
         place = round(self.lat_deg * 1e7), round(self.lon_deg * 1e7), self.altitude_m
         return mav.MAVLink_mission_item_int_message(
-            system, component, seq, self.frame, self.command, 0, 1, *self.params, *place
+            system, component, seq, self.frame, self.command, 0, 1, *self.params, *place, mission_type
         )
 
     def flies_like(self, other: "MissionItem") -> bool:

@@ -8,11 +8,10 @@ import ssl
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pydantic import field_validator
-
 from barnowl.errors import InputError
 from barnowl.pairing import Secret, Secrets
-from barnowl.settings.section import Section, validate
+from barnowl.settings.section import validate
+from barnowl.settings.versioned import Versioned
 from barnowl.wire import Name
 
 CREDENTIALS_VERSION = 1
@@ -20,18 +19,11 @@ STATION_LOGIN = "ground.station"
 """No aircraft can have this name, for its dot."""
 
 
-class Logins(Section):
-    version: int
+class Logins(Versioned):
+    readable_version = CREDENTIALS_VERSION
     certificate: str
     station_password: Secret
     aircraft: dict[Name, Secrets]
-
-    @field_validator("version")
-    @classmethod
-    def _known_version(cls, version: int) -> int:
-        if version != CREDENTIALS_VERSION:
-            raise ValueError(f"this release reads version {CREDENTIALS_VERSION}; upgrade Barnowl")
-        return version
 
     @property
     def passwords(self) -> dict[str, str]:

@@ -92,7 +92,7 @@ class Autopilot:
             return self._companion.look_closer
 
     def parameter_faults(self) -> list[ParameterFault] | None:
-        """None until the parameters are read, which takes about 4 s from the first heartbeat."""
+        """None until the parameters are read, which takes a second or two from the first heartbeat."""
         with self._lock:
             return self._companion.parameter_faults()
 
@@ -114,11 +114,11 @@ class Autopilot:
 
     def _run(self) -> None:
         while not self._stop.is_set():
-            data = self._port.read(POLL_S)
             try:
-                self._exchange(data, time.monotonic())
+                self._exchange(self._port.read(POLL_S), time.monotonic())
             except Exception:  # Without this thread the payload has no position for the rest of the flight.
                 logger.exception("the autopilot link dropped some messages")
+                self._stop.wait(POLL_S)
 
     def _exchange(self, data: bytes, now_s: float) -> None:
         self._frames.clear()

@@ -16,7 +16,7 @@ from barnowl.terrain import Terrain
 from barnowl_onboard.autopilot.decoder import DECODED_IDS, TelemetryDecoder
 from barnowl_onboard.autopilot.look_closer import TAKE_OVER, LookCloser
 from barnowl_onboard.autopilot.look_rules import Situation
-from barnowl_onboard.autopilot.mission_watch import MissionWatch
+from barnowl_onboard.autopilot.mission_watch import MISSION_IDS, MissionWatch
 from barnowl_onboard.autopilot.parameters import ParameterFault, ParameterReader, judge_parameters
 from barnowl_onboard.autopilot.streams import Streams
 from barnowl_onboard.autopilot.traffic import TrafficList
@@ -27,9 +27,8 @@ TEXT_BYTES = 50
 TEXT_EVERY_S = 0.5
 """PX4's forwarding queue holds about two messages."""
 _WAITING_TEXTS = 64
-_MISSION_IDS = (mav.MAVLINK_MSG_ID_MISSION_CURRENT, mav.MAVLINK_MSG_ID_MISSION_ITEM_INT)
 _WANTED_IDS = DECODED_IDS | {
-    *_MISSION_IDS,
+    *MISSION_IDS,
     mav.MAVLINK_MSG_ID_COMMAND_ACK,
     mav.MAVLINK_MSG_ID_PARAM_VALUE,
     mav.MAVLINK_MSG_ID_TUNNEL,
@@ -118,7 +117,7 @@ class Companion:
         """Takes every revision of every contact. The pilot is told when one is new, or first has a position."""
         self._flight = contact.flight
         if self._look:
-            self._look.note(contact, now_s)
+            self._look.targets.note(contact, now_s)
         placed, was_placed = contact.lat is not None, self._announced.get(contact.number)
         if contact.merged_into is None and (was_placed is None or placed > was_placed):
             self._announced[contact.number] = placed
@@ -172,7 +171,7 @@ class Companion:
         self._new_heartbeat = False
         if exchanges and now_s - self._heard_at_s <= SILENT_AFTER_S:
             messages += [exchanges.streams.step(now_s), exchanges.parameters.step(now_s)]
-            if self._look and self.decoder.armed and self.decoder.mode == "AUTO":
+            if self._look and self.decoder.armed and self.decoder.mode in ("AUTO", "MISSION"):
                 messages.append(exchanges.mission.step(now_s))
             if self._texts and now_s - self._text_at_s >= TEXT_EVERY_S:
                 self._text_at_s = now_s
@@ -197,16 +196,14 @@ class Companion:
         if kind == mav.MAVLINK_MSG_ID_HEARTBEAT:
             self._hear_heartbeat(message, exchanges, now_s)
         elif kind == mav.MAVLINK_MSG_ID_COMMAND_ACK:
-            if (
-                exchanges.parameters.complete and not self._answered
-            ):  # The autopilot could not hear us when they were asked for.
+            if exchanges.parameters.complete and not self._answered:  # It could not hear us when we asked for them.
                 exchanges.parameters.read_again()
             self._answered = True
             if self._look:
                 self._look.hear_acknowledgement(message)
         elif kind == mav.MAVLINK_MSG_ID_PARAM_VALUE:
             exchanges.parameters.hear(message)
-        elif kind in _MISSION_IDS:
+        elif kind in MISSION_IDS:
             exchanges.mission.hear(message)
         elif kind == mav.MAVLINK_MSG_ID_GPS_RAW_INT:
             self.gps = message.fix_type, message.satellites_visible % 255
@@ -240,6 +237,7 @@ class Companion:
             autopilot=exchanges.autopilot,
             armed=decoder.armed,
             mode=decoder.mode,
+            failsafe=decoder.failsafe,
             position=position if position and now_s - position.at_s < POSITION_LASTS_S else None,
             speed_m_s=decoder.speed_m_s,
             searching=decoder.airborne(now_s) and level_flight and exchanges.mission.searching,
@@ -247,4 +245,5 @@ class Companion:
             battery_percent=decoder.battery_percent,
             home=decoder.home_lat_lon_deg,
             parameters=exchanges.parameters.values if exchanges.parameters.complete else None,
+            fence=exchanges.mission.fence,
         )

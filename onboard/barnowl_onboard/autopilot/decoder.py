@@ -38,7 +38,7 @@ class TelemetryDecoder:
 
     def __init__(self, system: int | None = None) -> None:
         self.autopilot: Identity | None = None
-        self.armed = False
+        self.armed = self.failsafe = False
         self.mode: str | None = None
         self.battery_percent: float | None = None
         self.home_lat_lon_deg: tuple[float, float] | None = None
@@ -111,6 +111,7 @@ class TelemetryDecoder:
         self.armed = bool(message.base_mode & mav.MAV_MODE_FLAG_SAFETY_ARMED)
         self.mode = self.autopilot.mode_name(message.custom_mode)
         self._standing_by = message.system_status == mav.MAV_STATE_STANDBY
+        self.failsafe = message.system_status in (mav.MAV_STATE_CRITICAL, mav.MAV_STATE_EMERGENCY)
         return self.status(arrived_s)
 
     def _on_attitude(self, message: Message, arrived_s: float) -> Attitude | None:

@@ -89,7 +89,7 @@ def _mend_clock(timed: Iterable[Timed], system: int = 0) -> Iterator[Timed]:
             if not boot_at_s <= by_boot_s < boot_at_s + MAX_PAUSE_S:
                 now_s = at_s if 0 < at_s - now_s < MAX_PAUSE_S else now_s + 1
             else:
-                now_s = max(now_s, at_s if abs(at_s - by_boot_s) <= MAX_STEP_S else by_boot_s)
+                now_s = max(now_s, at_s if at_s > now_s and abs(at_s - by_boot_s) <= MAX_STEP_S else by_boot_s)
             zero_s = logged_s - now_s
         if stamped:
             boot_s, boot_at_s = message.time_boot_ms / 1000, now_s

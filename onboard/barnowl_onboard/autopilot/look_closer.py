@@ -18,16 +18,15 @@ from pathlib import Path
 from typing import Literal
 
 from barnowl import wire
-from barnowl.geodesy import distance_and_bearing
 from barnowl.mavlink.codec import Message, mav
 from barnowl.settings.look_closer import LookCloserSettings
 from barnowl.terrain import Terrain
+from barnowl_onboard.autopilot import flight_commands
 from barnowl_onboard.autopilot.look_rules import LatLon, LookRules, Situation, distance_m
-from barnowl_onboard.autopilot.streams import command
+from barnowl_onboard.autopilot.look_targets import LookTargets
 
 REQUEST_LASTS_S = 3.0
-CONTACT_SETTLES_S = 2.0
-SAME_PLACE_M = 10.0
+OUTCOME_SHOWN_S = 30.0
 ARRIVED_M, ARRIVED_HEIGHT_M, STOPPED_M_S = 2.0, 1.0, 1.0
 STRAYED_M = 10.0
 SILENCE_S = 10.0
@@ -90,15 +89,13 @@ class LookCloser:
         self._tell_pilot, self._marker = tell_pilot, marker
         self._detail, self._hovering = "", False
         self._unavailable: str | None = "no autopilot is heard"
-        self._contacts: dict[int, wire.Contact] = {}
-        self._doubtful_since_s: dict[int, float] = {}
-        self._visited: list[LatLon] = []
+        self.targets = LookTargets(settings.doubtful_confidence)
         self._automatic_looks = 0
         self._request: tuple[int | None, float] | None = None
         self._cut_short = False
         self._trip: _Trip | None = None
         self._order = _Order(0, math.inf)
-        self._heard_at_s, self._reminded_at_s = math.inf, -math.inf
+        self._heard_at_s, self._reminded_at_s, self._busy_at_s = math.inf, -math.inf, -math.inf
         if marker and marker.exists():
             self.state, self._detail = "given up", "the payload restarted after leaving the mission"
             self._hovering = True
@@ -112,22 +109,19 @@ class LookCloser:
         """It stays active while the aircraft hovers where the payload left it, so that the map keeps warning."""
         detail = self._detail or (self._unavailable if self.state == "ready" else None) or ""
         if self._hovering:
-            detail = f"the payload is not steering, so the pilot must take over: {detail}"
+            detail = f"the pilot must take over: {detail}"
         number = self._trip.contact_number if self._trip else None
-        active = self.steering or self._hovering
-        return wire.LookCloserStatus(state=self.state, active=active, contact_number=number, detail=detail[:200])
-
-    def note(self, contact: wire.Contact, now_s: float) -> None:
-        self._contacts[contact.number] = contact
-        least, most = self._settings.doubtful_confidence
-        if least <= contact.confidence < most and contact.lat is not None and contact.merged_into is None:
-            self._doubtful_since_s.setdefault(contact.number, now_s)
-        else:
-            self._doubtful_since_s.pop(contact.number, None)
+        return wire.LookCloserStatus(
+            state=self.state,
+            active=self.steering or self._hovering,
+            needs_pilot=self._hovering,
+            contact_number=number,
+            detail=detail[:200],
+        )
 
     def request(self, contact_number: int | None, now_s: float) -> None:
         if self.state == "ready":
-            self._request = contact_number, now_s
+            self._request, self._busy_at_s = (contact_number, now_s), now_s
         elif self._trip and self.steering and contact_number != self._trip.contact_number:
             self._detail = f"refused contact {contact_number}: one look at a time"
 
@@ -154,6 +148,8 @@ class LookCloser:
             self._order = _Order(mav.MAV_CMD_DO_CHANGE_SPEED, now_s + LEAVING_TRIES)
         elif self.steering and not (now.in_mission if self._in_mission else now.steerable):
             self._give_up(f"the mode changed to {now.mode}")
+        elif self.steering and now.failsafe and now.autopilot.firmware == "px4":
+            self._give_up("the autopilot is in a failsafe")  # It begins one in Hold, which looks like our own.
         self._hovering &= now.steerable
 
     def notice_silence(self, now_s: float) -> None:
@@ -166,10 +162,12 @@ class LookCloser:
 
     def act(self, now: Situation, now_s: float) -> Message | None:
         """Follows `watch`, once for the newest heartbeat. Returns the command to send."""
+        if self.steering:
+            self._busy_at_s = now_s
         if self.state == "ready":
             self._consider(now, now_s)
         elif self.state == "leaving":
-            self._leave(now_s)
+            self._leave(now, now_s)
         elif self.state == "resuming":
             self._rejoin(now_s)
         elif self.steering:
@@ -187,34 +185,20 @@ class LookCloser:
         request, self._request = self._request, None
         self._unavailable = self._rules.aircraft_refusal(now)
         if request:
-            contact = None if request[0] is None else self._contacts.get(request[0])
-            number = contact.merged_into if contact and contact.merged_into is not None else request[0]
-            if refusal := self._unavailable or self._start(now, now_s, number):
-                self._detail = f"refused: {refusal}"
-        elif self._settings.automatic and not self._unavailable:
-            self._go_unasked(now, now_s)
-
-    def _go_unasked(self, now: Situation, now_s: float) -> None:
-        if self._automatic_looks >= self._settings.max_automatic_looks:
+            target = self.targets.find(request[0])
+            refusal = self._unavailable or (
+                self._start(now, now_s, *target) if target else "the contact has no position"
+            )
+            self._detail = f"refused: {refusal}" if refusal else ""
             return
-        for number, since_s in self._doubtful_since_s.items():
-            place = self._place_of(number)
-            if place is None or now_s - since_s < CONTACT_SETTLES_S:
-                continue
-            seen = any(distance_and_bearing(place, visited)[0] < SAME_PLACE_M for visited in self._visited)
-            if not seen and self._start(now, now_s, number) is None:
-                self._automatic_looks += 1
-                return
+        if now_s - self._busy_at_s > OUTCOME_SHOWN_S:
+            self._detail = ""
+        settings = self._settings
+        if settings.automatic and not self._unavailable and self._automatic_looks < settings.max_automatic_looks:
+            self._automatic_looks += any(not self._start(now, now_s, *one) for one in self.targets.doubtful(now_s))
 
-    def _place_of(self, number: int | None) -> LatLon | None:
-        contact = None if number is None else self._contacts.get(number)
-        return None if contact is None or contact.lat is None or contact.lon is None else (contact.lat, contact.lon)
-
-    def _start(self, now: Situation, now_s: float, number: int | None) -> str | None:
+    def _start(self, now: Situation, now_s: float, number: int, place: LatLon) -> str | None:
         """Returns why not, if it does not start."""
-        place, position = self._place_of(number), now.position
-        if number is None or place is None or position is None:
-            return "the contact has no position"
         if refusal := self._rules.place_refusal(now, place):
             return refusal
         try:
@@ -224,22 +208,33 @@ class LookCloser:
                     os.fsync(marker.fileno())
         except OSError as error:
             return f"{self._marker} cannot be written ({error.strerror})"
-        left_at = _Point((position.lat_deg, position.lon_deg), position.height_above_home_m)
-        ground_m = self._rules.ground_above_home_m(now)
-        highest_ground_m = math.inf if ground_m is None else ground_m + self._rules.spare_height_m(now)
-        self._trip = _Trip(number, place, left_at, highest_ground_m, now.mission_speed_m_s)
-        self._visited.append(place)
+        self.targets.visited.append(place)
         self.state, self._detail, self._cut_short = "leaving", "", False
-        self._order = _Order(mav.MAV_CMD_DO_REPOSITION, now_s + LEAVING_TRIES + 3, _Point(place, left_at.height_m))
+        self._order = _Order(mav.MAV_CMD_DO_REPOSITION, now_s + LEAVING_TRIES + 3)
+        self._set_out_from_here(now, number, place)
         self._tell_pilot(f"Barnowl looks closer at contact {number}", mav.MAV_SEVERITY_NOTICE)
         return None
 
-    def _leave(self, now_s: float) -> None:
-        order = self._order
+    def _set_out_from_here(self, now: Situation, number: int, place: LatLon) -> None:
+        assert now.position
+        left_at = _Point((now.position.lat_deg, now.position.lon_deg), now.position.height_above_home_m)
+        ground_m = self._rules.ground_above_home_m(now)
+        highest_ground_m = math.inf if ground_m is None else ground_m + self._rules.spare_height_m(now)
+        self._trip = _Trip(number, place, left_at, highest_ground_m, now.mission_speed_m_s)
+        self._order.target = _Point(place, left_at.height_m)
+
+    def _leave(self, now: Situation, now_s: float) -> None:
+        order, trip = self._order, self._trip
+        assert trip
+        if order.result is None and not self._cut_short:  # The command was lost, and the mission has flown on.
+            if refusal := self._rules.aircraft_refusal(now) or self._rules.place_refusal(now, trip.place):
+                self._detail, self._cut_short = f"refused: {refusal}", True
+            else:
+                self._set_out_from_here(now, trip.contact_number, trip.place)
         if order.result in _REFUSALS:
             self._finish("refused: the autopilot will not fly there; it may be outside the fence")
         elif now_s > order.deadline_s and order.result is None:
-            self._finish("cancelled" if self._cut_short else "refused: the autopilot does not answer")
+            self._finish(self._detail or ("cancelled" if self._cut_short else "refused: the autopilot does not answer"))
         elif now_s > order.deadline_s:
             self._give_up("the autopilot agreed, but the mission goes on")
 
@@ -277,6 +272,8 @@ class LookCloser:
             return "the operator said to resume"
         if self._order.result in _REFUSALS:
             return "the autopilot will not fly there"
+        if now.failsafe:
+            return "the autopilot is in a failsafe"
         if (now.battery_percent or 0) < self._settings.min_battery_percent - BATTERY_RESERVE_PERCENT:
             return "the battery is low"
         if self.state == "approaching":
@@ -348,29 +345,21 @@ class LookCloser:
             self._finish(self._detail)
 
     def _command(self, now: Situation) -> Message | None:
-        order, autopilot, px4 = self._order, now.autopilot, now.autopilot.firmware == "px4"
-        leaving = self.state == "leaving"
+        order, leaving = self._order, self.state == "leaving"
         if order.result is not None or order.tries >= (LEAVING_TRIES if leaving else TRIES):
             return None
-        if now.position is None or (leaving and (self._cut_short or not now.searching)):
+        if now.position is None or (leaving and self._cut_short):
             return None
         assert self._trip
         order.tries += 1
-        if order.number == mav.MAV_CMD_DO_CHANGE_SPEED:
-            return command(autopilot, order.number, 1, self._trip.mission_speed_m_s or -1, -1)
-        if order.target is None:
-            return command(autopilot, order.number, 1, *((4, 4) if px4 else (3,)))
-        frame, altitude_m = mav.MAV_FRAME_GLOBAL_RELATIVE_ALT_INT, order.target.height_m
-        if px4:  # It ignores the frame, and takes the altitude above the sea.
-            assert now.position.altitude_amsl_m is not None
-            frame = mav.MAV_FRAME_GLOBAL
-            altitude_m += now.position.altitude_amsl_m - now.position.height_above_home_m
-        # Without this flag ArduCopter denies the command outside GUIDED, so it cannot undo the pilot's choice.
-        may_change_mode = 1 if px4 or leaving else 0
-        parameters = -1, may_change_mode, 0, math.nan, *(round(degrees * 1e7) for degrees in order.target.place)
-        return mav.MAVLink_command_int_message(
-            autopilot.system, autopilot.component, frame, order.number, 0, 0, *parameters, altitude_m
-        )
+        if target := order.target:
+            return flight_commands.reposition(
+                now.autopilot, now.position, target.place, target.height_m, leave_mission=leaving
+            )
+        if order.number == mav.MAV_CMD_DO_SET_MODE:
+            return flight_commands.resume_mission(now.autopilot)
+        assert self._trip.mission_speed_m_s
+        return flight_commands.change_speed(now.autopilot, self._trip.mission_speed_m_s)
 
     def _give_up(self, reason: str) -> None:
         self.state, self._detail, self._hovering = "given up", reason, True

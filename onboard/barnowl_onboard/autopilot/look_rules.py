@@ -5,15 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from barnowl.geodesy import distance_and_bearing
+from barnowl.geodesy import LocalFrame, distance_and_bearing
 from barnowl.mavlink.heartbeats import Identity
+from barnowl.mavlink.missions import MissionItem
 from barnowl.records import Position
 from barnowl.settings.look_closer import LookCloserSettings
 from barnowl.terrain import Terrain
+from barnowl_onboard.autopilot.fence import clearances_m
 from barnowl_onboard.autopilot.parameters import Parameters, battery_failsafe_fault, fence_radius_m
 
 TERRAIN_ERROR_M = 5.0
-FENCE_CLEARANCE_M = 10.0
+FENCE_CLEARANCE_M, FENCE_PASSING_M = 10.0, 3.0
+"""How far from a fence to hover, and to pass."""
 PATH_RISE_M = 5.0
 """With no obstacle height known, how much of the mission's clearance the way to a contact may use up."""
 _PATH_POINTS = 50
@@ -28,6 +31,7 @@ class Situation:
     autopilot: Identity
     armed: bool
     mode: str | None
+    failsafe: bool
     position: Position | None
     """None unless it is fresh."""
     speed_m_s: float
@@ -38,6 +42,8 @@ class Situation:
     home: LatLon | None
     parameters: Parameters | None
     """None until they have been read."""
+    fence: list[MissionItem] | None
+    """None until the mission and the fence have been read."""
 
     @property
     def in_mission(self) -> bool:
@@ -67,8 +73,13 @@ class LookRules:
             return f"{fault.cause}; {fault.fix}"
         if firmware == "ardupilot" and values.get("MIS_RESTART") != 0:
             return "the mission would restart from its beginning; set MIS_RESTART to 0"
-        if not (now.armed and now.in_mission and now.searching):
+        on_mission = now.armed and now.in_mission
+        if on_mission and now.fence is None:
+            return "the autopilot's mission and fence are not read yet"
+        if not (on_mission and now.searching):
             return "the aircraft is not flying a leg of its mission"
+        if now.failsafe:
+            return "the autopilot is in a failsafe"
         if now.position is None or now.home is None:
             return "the aircraft's position or home is not known"
         if now.battery_percent is None or now.battery_percent < least_percent:
@@ -85,9 +96,14 @@ class LookRules:
         fence_m = fence_radius_m(now.autopilot.firmware, now.parameters or {})
         if distance_and_bearing(now.home, place)[0] > fence_m - FENCE_CLEARANCE_M:
             return "the contact is beyond the fence, or too near it"
+        here = now.position.lat_deg, now.position.lon_deg
+        way_m, place_m = clearances_m(now.fence or (), here, place)
+        if way_m < FENCE_PASSING_M or place_m < FENCE_CLEARANCE_M:
+            return "a fence lies on the way, or too near the contact"
         if self._terrain:
-            path = np.linspace((now.position.lat_deg, now.position.lon_deg), place, _PATH_POINTS)
-            ground_m = self._terrain.elevations_m(path)
+            frame = LocalFrame(*here)
+            way = frame.all_to_degrees(np.linspace((0, 0), frame.to_metres(*place), _PATH_POINTS))
+            ground_m = self._terrain.elevations_m(way)
             if np.any(ground_m - ground_m[0] > self.spare_height_m(now)):
                 return "the ground rises too much on the way"
         return None

@@ -21,6 +21,13 @@ _NAMES = {
     "px4": ("COM_LOW_BAT_ACT", "GF_MAX_HOR_DIST", "NAV_RCL_ACT", "RTL_RETURN_ALT", "MAV_0_FORWARD", "MAV_1_FORWARD"),
     "other": (),
 }  # fmt: skip
+_NOT_BESIDE = {
+    "MAV_SYSID": ("SYSID_THISMAV", "SYSID_MYGCS", "SERIAL2_OPTIONS"),
+    "SYSID_THISMAV": ("MAV_SYSID", "MAV_GCS_SYSID", "MAV3_OPTIONS"),
+    "RTL_ALT": ("RTL_ALT_M",),
+    "RTL_ALT_M": ("RTL_ALT",),
+}
+"""ArduCopter 4.7 renamed these, and some of its development builds have only half of the new names."""
 _ARDUPILOT_ENDS_THE_FLIGHT = (1, 2, 3, 4, 6, 7)
 """Land or return, in their variants. 5 stops the motors."""
 _PX4_ENDS_THE_FLIGHT = (1, 2, 3)
@@ -48,7 +55,7 @@ class ParameterReader:
         name, value = message.param_id, message.param_value
         if name not in self._names:
             return
-        self._unanswered.discard(name)
+        self._unanswered -= {name, *_NOT_BESIDE.get(name, ())}
         if self._autopilot.firmware == "px4" and message.param_type == mav.MAV_PARAM_TYPE_INT32:
             (value,) = struct.unpack("<i", struct.pack("<f", value))  # PX4 copies an integer's bytes into the float.
         if math.isfinite(value):
@@ -106,7 +113,11 @@ def judge_parameters(
     if firmware == "other":
         return [ParameterFault("the firmware is neither ArduPilot nor PX4", "check its failsafes yourself", False)]
     if not values:
-        return [ParameterFault("the autopilot gave no parameters", "check the wire to its RX pin, and signing")]
+        return [
+            ParameterFault(
+                "the autopilot gave no parameters", "check the wire to its RX pin, signing, and SYSID_ENFORCE"
+            )
+        ]
     faults = [battery_failsafe_fault(firmware, values)]
     faults += _px4_faults(values) if firmware == "px4" else _ardupilot_faults(values)
     for name, per_metre in (("RTL_ALT_M", 1), ("RTL_ALT", 100), ("RTL_RETURN_ALT", 1)):

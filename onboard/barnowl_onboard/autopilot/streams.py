@@ -6,15 +6,11 @@ from collections import Counter
 from barnowl.mavlink.codec import Message, mav
 from barnowl.mavlink.heartbeats import Identity
 from barnowl.settings.autopilot import AutopilotSettings
+from barnowl_onboard.autopilot.flight_commands import command
 
 REVIEW_S = 2.0
 REPLY_S = 0.25
 TRIES = 3
-
-
-def command(autopilot: Identity, number: int, *parameters: float) -> Message:
-    padded = [*parameters, *[0.0] * (7 - len(parameters))]
-    return mav.MAVLink_command_long_message(autopilot.system, autopilot.component, number, 0, *padded)
 
 
 class Streams:

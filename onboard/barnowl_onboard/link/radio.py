@@ -77,7 +77,7 @@ class RadioSender:
         # With nobody listening, old contacts share one slow turn and leave the radio to the pilot.
         answered = now_s - self._ground_heard_s < GROUND_SILENCE_S or now_s - self._contact_sent_s >= UNANSWERED_S
         due: list[tuple[bool, int, float, Entry]] = []
-        for entry in owed:
+        for entry in reversed(owed):  # After a restart, what is found now must not wait behind the last flight.
             progress = self._progress[entry.key]
             eager = progress.tries < EAGER_TRIES
             new = eager and progress.received_revision < 0

@@ -58,6 +58,11 @@ class Airframe:
         self.roll_rad_s = self.pitch_rad_s = self.yaw_rad_s = 0.0
         self.put(0j, 0.0)
 
+    @property
+    def stopping_point(self) -> tuple[complex, float]:
+        """The set point that brings it to rest with no overshoot: about 1.3 s ahead at a steady speed."""
+        return self._lagged[0], self._lagged_up_m[0]
+
     def put(self, place: complex, up_m: float) -> None:
         """At rest."""
         self.place, self.up_m = place, up_m

@@ -22,7 +22,7 @@ MAX_RATE_HZ = 320
 LOW_BATTERY_PERCENT = 15.0
 _BUFFER_BYTES = 65_536
 _FENCE_CEILING, _FENCE_CIRCLE = 1, 2
-_HEARTBEAT = mav.MAVLINK_MSG_ID_HEARTBEAT
+_HEARTBEAT, _FENCE_LIST = mav.MAVLINK_MSG_ID_HEARTBEAT, mav.MAV_MISSION_TYPE_FENCE
 
 PARAMETERS = {
     "FRAME_CLASS": 1, "FRAME_TYPE": 1, "SERIAL2_PROTOCOL": 2, "SERIAL2_BAUD": 921, "MAV3_OPTIONS": 0,
@@ -51,7 +51,8 @@ class Copter:
     """Stepped by simulated time from 0: `receive` bytes, `advance_to` a time, `take` bytes, and read `state`.
 
     `ground_m(east_m, north_m)` is the ground's height above home. To cause a fault, set `reporter.has_fix`,
-    `reporter.battery_percent` or `reporter.sensors`, or call `reboot` or `pilot_selects`.
+    `reporter.failsafe`, `reporter.battery_percent` or `reporter.sensors`, or call `reboot` or
+    `pilot_selects`.
     """
 
     def __init__(
@@ -86,6 +87,8 @@ class Copter:
         self._ports = [_Port(Codec(system, 1, key)), _Port(Codec(system, 1, key))]
         self._expected_items = 0
         self._battery_failed = False
+        self.fence: list[MissionItem] = []
+        """Polygons and circles, which it lists when asked but does not enforce."""
 
     @property
     def state(self) -> TrueState:
@@ -158,7 +161,7 @@ class Copter:
         reporter = self.reporter
         reporter.battery_percent = max(0.0, reporter.battery_percent - 100 * step_s / self._endurance_s)
         if reporter.battery_percent < LOW_BATTERY_PERCENT and not self._battery_failed:
-            self._battery_failed = True
+            self._battery_failed = reporter.failsafe = True
             if action := self.parameters["BATT_FS_LOW_ACT"]:
                 self._set_mode("LAND" if action == 1 else "RTL")
 
@@ -258,8 +261,10 @@ class Copter:
         sender = message.get_srcSystem(), message.get_srcComponent()
         mission, kind = self.navigator.mission, message.get_type()
         if kind == "MISSION_REQUEST_LIST":
-            count = 0 if message.mission_type else len(mission)
+            count = len({mav.MAV_MISSION_TYPE_MISSION: mission, _FENCE_LIST: self.fence}.get(message.mission_type, ()))
             reply = mav.MAVLink_mission_count_message(*sender, count, message.mission_type)
+        elif kind == "MISSION_REQUEST_INT" and message.mission_type == _FENCE_LIST and message.seq < len(self.fence):
+            reply = self.fence[message.seq].to_message(*sender, message.seq, _FENCE_LIST)
         elif message.mission_type:
             reply = mav.MAVLink_mission_ack_message(*sender, mav.MAV_MISSION_UNSUPPORTED, message.mission_type)
         elif kind == "MISSION_REQUEST_INT" and message.seq < len(mission):

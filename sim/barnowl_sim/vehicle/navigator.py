@@ -14,7 +14,6 @@ CLIMB_M_S, DESCENT_M_S, LAND_M_S = 2.5, 1.5, 0.5
 LAND_SLOWLY_BELOW_M = 10.0
 CORNER_CHANGE_M_S = 7.0
 """The most that the set point's velocity changes at a waypoint."""
-STOPS_WITHIN_S = 1.4
 SPOOL_UP_S = 2.5
 HOVER_BEFORE_LANDING_S = 5.0
 LOW_STICK_SINK_M_S = 2.5
@@ -103,10 +102,8 @@ class Navigator:
         return place, item.altitude_m - (self._home_amsl_m if item.frame == missions.SEA_LEVEL else 0)
 
     def _start(self, steps: Steps) -> None:
-        airframe = self._airframe
-        self._place = airframe.place + airframe.velocity * STOPS_WITHIN_S
-        self._up_m, self._speed_m_s = airframe.up_m + airframe.up_m_s * STOPS_WITHIN_S, 0.0
-        self._steps = steps
+        self._place, self._up_m = self._airframe.stopping_point
+        self._steps, self._speed_m_s = steps, 0.0
         if self.airborne:
             self.landed_state = mav.MAV_LANDED_STATE_IN_AIR
 

@@ -56,6 +56,7 @@ class Reporter:
     ) -> None:
         self.sensors = sensors
         self.has_fix = True
+        self.failsafe = False
         self.battery_percent = 100.0
         self.boot_s, self.utc_s = 45.0, 0.0
         self._airframe, self._navigator, self._frame = airframe, navigator, frame
@@ -118,7 +119,8 @@ class Reporter:
         base_mode = (
             89 if navigator.mode in ("AUTO", "GUIDED", "LOITER", "RTL", "BRAKE") else 81
         ) | 128 * navigator.armed
-        state = mav.MAV_STATE_ACTIVE if navigator.airborne else mav.MAV_STATE_STANDBY
+        flying_state = mav.MAV_STATE_CRITICAL if self.failsafe else mav.MAV_STATE_ACTIVE
+        state = flying_state if navigator.airborne else mav.MAV_STATE_STANDBY
         return mav.MAVLink_heartbeat_message(
             mav.MAV_TYPE_QUADROTOR, mav.MAV_AUTOPILOT_ARDUPILOTMEGA, base_mode, MODE_NUMBERS[navigator.mode], state, 3
         )
