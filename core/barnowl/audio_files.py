@@ -11,8 +11,20 @@ import soxr
 from barnowl.errors import InputError
 from barnowl.records import AUDIO_RATE_HZ, Sound
 
+# Below the first, no whistle and little of a voice is left.
+LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 6000, 768_000
+LONGEST_WHOLE_S = 2 * 3600
+"""For reading a file into memory. A streamed one may be of any length."""
+_UNKNOWN_FRAMES = 2**63 - 1
 # Float files may hold integer-scaled samples; anything beyond that is damage, and would overflow when squared.
 _LARGEST_SAMPLE = 2.0**31
+
+
+class _ForwardFile(soundfile.SoundFile):  # type: ignore[misc]
+    """Never seeks. soundfile does so after each read, which makes the MP3 decoder drop some sound each time."""
+
+    def seekable(self) -> bool:
+        return False
 
 
 def stream_sound(path: Path, block_s: float = 1.0) -> Iterator[Sound]:
@@ -22,21 +34,26 @@ def stream_sound(path: Path, block_s: float = 1.0) -> Iterator[Sound]:
 
 
 def duration_s(path: Path) -> float:
-    """As the file's header states it."""
+    """As the file's header states it, or 0 if it does not."""
     with _opened(path) as recording:
-        return float(recording.frames / recording.samplerate)
+        return 0.0 if recording.frames == _UNKNOWN_FRAMES else float(recording.frames / recording.samplerate)
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
     path.open("rb").close()  # the system's own error says more than libsndfile's
     try:
-        recording = soundfile.SoundFile(path)
+        recording = _ForwardFile(path)
     except (soundfile.LibsndfileError, TypeError) as error:  # a .raw file, which has no header, gives the latter
         raise InputError(
-            f"{path}: not a WAV, FLAC, Ogg or MP3 file; convert it, as with: ffmpeg -i IN OUT.wav"
+            f"{path}: not a WAV, FLAC, Ogg or MP3 file; convert it (a phone's M4A too) with: ffmpeg -i IN OUT.wav"
         ) from error
     with recording:
+        if not LOWEST_RATE_HZ <= recording.samplerate <= HIGHEST_RATE_HZ:
+            raise InputError(
+                f"{path}: its rate of {recording.samplerate} Hz is outside the limits of {LOWEST_RATE_HZ} to "
+                f"{HIGHEST_RATE_HZ} Hz; record at {AUDIO_RATE_HZ} Hz or more"
+            )
         yield recording
 
 
@@ -53,7 +70,9 @@ def _resampled(path: Path, recording: soundfile.SoundFile, block_s: float) -> It
             ) from error
         count += len(channels)
         if not count:
-            raise InputError(f"{path}: holds no sound; check the recording")
+            raise InputError(
+                f"{path}: holds no sound; if the recorder was cut off, try: ffmpeg -ignore_length 1 -i IN OUT.wav"
+            )
         channels[~(np.abs(channels) <= _LARGEST_SAMPLE)] = 0
         samples = channels @ shares
         if rate_hz != AUDIO_RATE_HZ:
@@ -66,4 +85,6 @@ def _resampled(path: Path, recording: soundfile.SoundFile, block_s: float) -> It
 
 def read_sound(path: Path) -> Sound:
     """The whole file."""
+    if duration_s(path) > LONGEST_WHOLE_S:
+        raise InputError(f"{path}: longer than the limit of {LONGEST_WHOLE_S // 3600} hours for a clip; split it")
     return np.concatenate([np.zeros(0, np.float32), *stream_sound(path, block_s=30)])

@@ -89,25 +89,31 @@ def synthesise_whistle(
     gap_s: float = 0.4,
     unsteadiness: float = 0.002,
     chambers: int = 1,
+    swoop: float = 0.0,
 ) -> Sound:
     """Blasts on a rescue whistle, each at an RMS of 1 and centred on `pitch_hz`.
 
     A pea makes the note trill. `unsteadiness` is how far the breath moves the pitch, as a share of it. A pealess
-    whistle may have two or three `chambers`, tuned a little apart.
+    whistle may have two or three `chambers`, tuned a little apart. A soft start makes the note
+    `swoop` up by that share of its pitch, and sag again as the breath runs out.
     """
     count = round(blast_s * AUDIO_RATE_HZ)
     time_s = np.arange(count) / AUDIO_RATE_HZ
     tunings = 1 + rng.uniform(0.03, 0.16) * (np.arange(chambers) - (chambers - 1) / 2)
     shares = rng.uniform(0.4, 1, chambers)
-    trill_hz, trill_depth = rng.uniform(20, 70), rng.uniform(0.008, 0.05) * pea
-    overtone, breathiness = 10 ** rng.uniform(-2.2, -0.7), 10 ** rng.uniform(-2.2, -0.9)
+    trill_hz, trill_depth = rng.uniform(20, 70), rng.uniform(0.008, 0.06) * pea
+    overtone, breathiness = 10 ** rng.uniform(-2.2, -0.5), 10 ** rng.uniform(-2.2, -0.9)
     parts = []
     for _ in range(blasts):
         breath = np.minimum(1, np.minimum(time_s / rng.uniform(0.01, 0.08), time_s[::-1] / rng.uniform(0.01, 0.1)))
         trill = np.sin(2 * np.pi * np.cumsum(trill_hz * (1 + 0.2 * wander(rng, count, 0.04))) / AUDIO_RATE_HZ)
         # The note is flat until the breath is up to pressure.
         bend = 8 * (breath - 1) + wander(rng, count, 0.25) + 0.4 * wander(rng, count, 0.01)
-        pitch = pitch_hz * (1 + unsteadiness * (bend - np.average(bend, weights=breath**2)) + trill_depth * trill)
+        bend *= unsteadiness
+        if swoop:
+            sag = rng.random() * np.exp(-time_s[::-1] / rng.uniform(0.04, 0.6))
+            bend -= swoop * (rng.uniform(0.3, 1) * np.exp(-time_s / rng.uniform(0.03, 0.2)) + 0.6 * sag)
+        pitch = pitch_hz * (1 + bend - np.average(bend, weights=breath**2) + trill_depth * trill)
         phase = np.cumsum(pitch) * (2 * np.pi / AUDIO_RATE_HZ)
         note = breathiness * rng.standard_normal(count, np.float32)
         for tuning, share in zip(tunings, shares, strict=True):

@@ -16,6 +16,7 @@ NEVER_TRAIN = frozenset({"deeply", "in_flight_mix"})
 """A source whose licence allows no derivatives, and a role that is kept for checking."""
 SOUND_SUFFIXES = frozenset({".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".m4a", ".aac"})
 _SPLIT_SPELLINGS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
+_CALL_PREFIXES = ("help_", "scream", "shout_", "word_screamed", "cry_adult")
 _HELD_OUT_SHARE = 0.15
 
 
@@ -29,6 +30,12 @@ class Clip:
     group: str
     """The speaker, flight or original recording. No group is in two splits."""
     split: str
+    licence: str = ""
+
+    @property
+    def is_call(self) -> bool:
+        """A call for help, and not a cough, a laugh or plain speech."""
+        return self.role == "human" and self.label.startswith(_CALL_PREFIXES)
 
     @property
     def may_train(self) -> bool:
@@ -71,7 +78,7 @@ def _all_clips(data: Path) -> list[Clip]:
 def _manifest_clips(manifest: Path) -> list[Clip]:
     clips = []
     split_of: dict[str | Path, str] = {}
-    for row in read_table(manifest, ("path", "label"), ("source", "role", "group", "split")):
+    for row in read_table(manifest, ("path", "label"), ("source", "role", "group", "split", "licence")):
         clip = _row_clip(row)
         for key in (clip.group, clip.path):
             if split_of.setdefault(key, clip.split) != clip.split:
@@ -90,7 +97,15 @@ def _row_clip(row: Row) -> Clip:
     split = _SPLIT_SPELLINGS.get(row["split"].casefold(), row["split"].casefold())
     if split not in ("", *SPLITS):
         raise row.error(f"split is {row['split']!r}; write train, val or test, or leave it empty")
-    return Clip(path, row["source"], row["label"].casefold(), row["role"].casefold(), row["group"] or name, split)
+    return Clip(
+        path,
+        row["source"],
+        row["label"].casefold(),
+        row["role"].casefold(),
+        row["group"] or name,
+        split,
+        row["licence"],
+    )
 
 
 def _folder_clips(root: Path) -> list[Clip]:

@@ -14,7 +14,7 @@ from barnowl_onboard.sound.detector import CallDetector
 from barnowl_sim.sounds import synthesise_whistle
 from barnowl_training.intervals import grouped_interval, wilson_interval
 from barnowl_training.sound.thresholds import NEGATIVE_SNR_DB
-from barnowl_training.sound.trials import is_call, lay_into_flights, read_flights
+from barnowl_training.sound.trials import lay_into_flights, read_flights
 
 CALL_SNRS_DB = (0, -5, -10, -15, -20, -25)
 WHISTLE_SNRS_DB = (0, -5, -10, -15, -20, -25, -30)
@@ -83,7 +83,7 @@ class Bench:
 
 
 def call_figures(bench: Bench) -> Figures:
-    calls = [clip for clip in bench.clips if is_call(clip)]
+    calls = [clip for clip in bench.clips if clip.is_call]
     return _curve("calls", {snr_db: bench.tally(calls, snr_db, "voice") for snr_db in CALL_SNRS_DB}, SHOUT_DB)
 
 

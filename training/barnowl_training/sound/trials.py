@@ -10,8 +10,6 @@ from barnowl.errors import InputError
 from barnowl.records import AUDIO_RATE_HZ, Sound
 from barnowl_training.sound.mixing import mix_at_snr
 
-CALL_LABELS = ("help_", "scream", "shout_", "word_screamed", "cry_adult")
-"""Prefixes of the labels that are calls for help."""
 LEAD_S, TAIL_S, LONGEST_CLIP_S = 5.0, 1.0, 12
 SHORTEST_FLIGHT_S = 30
 # Before take-off and after landing there are no rotors to hide a call.
@@ -25,10 +23,6 @@ class Trial:
     samples: Sound
     start_s: float
     end_s: float
-
-
-def is_call(clip: Clip) -> bool:
-    return clip.role == "human" and clip.label.startswith(CALL_LABELS)
 
 
 def read_flights(clips: Sequence[Clip]) -> list[Sound]:
