@@ -23,12 +23,12 @@ from barnowl_onboard.reporting.health import Pulse
 from barnowl_onboard.reporting.identity import FlightIdentity
 from barnowl_onboard.reporting.media import preview_jpeg
 from barnowl_onboard.reporting.path import BLIND_AFTER_S, PathReporter, track_point
+from barnowl_onboard.reporting.recall import recall_curve
 from barnowl_onboard.sound.detector import CallDetector
 from barnowl_onboard.sound_history import SoundHistory
 from barnowl_onboard.stopwatch import Stopwatch
 from barnowl_onboard.watcher import Watcher
 
-CONFIRM_STRENGTH = 0.4
 STATUS_INTERVAL_S = 0.2
 PREVIEW_INTERVAL_S = 1.0
 MAX_WAITING_FRAMES = 80
@@ -42,7 +42,7 @@ class Pipeline:
         self,
         settings: Settings,
         flight: str,
-        emit: Callable[[Upward], None],
+        emit: Callable[[Upward], object],
         *,
         utc_at_zero_s: float,
         executor: Executor | None = None,
@@ -57,12 +57,12 @@ class Pipeline:
         self._watcher = Watcher(settings, self._poses, terrain, self.stopwatch)
         self._listener = CallDetector(settings.models.sound)
         self._history = SoundHistory()
-        self._book = ContactBook(CONFIRM_STRENGTH)
+        self._book = ContactBook()
         fusion = Fusion(settings.models.fusion)
         self._reporter = ContactReporter(
             self._identity, self._book, fusion, self._history, emit, executor, self.stopwatch
         )
-        self._path = PathReporter(self._identity, emit)
+        self._path = PathReporter(self._identity, emit, recall_curve(settings.models.thermal))
         self._camera, self._microphone = Pulse(), Pulse()
         self._vehicle = VehicleStatus(0.0)
         self._airborne: bool | None = None

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from barnowl.settings import Settings
 from barnowl.settings.optics import LensSettings
 from barnowl.settings.section import Section, UserPath, read_toml
+from barnowl.settings.versioned import Versioned
 from barnowl_sim.bodies import Clothing, Pose
 
 Call = Literal["silent", "voice", "whistle"]
@@ -86,8 +87,9 @@ class Fault(Section):
     seconds: float = Field(gt=0)
 
 
-class Scenario(Section):
-    version: Literal[1] = 1
+class Scenario(Versioned):
+    readable_version = 1
+    version: int = 1
     area: Area = Area()
     flight: Flight = Flight()
     weather: Weather = Weather()

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from pydantic import field_validator
-
 from barnowl.settings.autopilot import AutopilotSettings
 from barnowl.settings.camera import CameraSettings
 from barnowl.settings.ground import GroundSettings
@@ -13,13 +11,15 @@ from barnowl.settings.microphone import MicrophoneSettings
 from barnowl.settings.optics import LensSettings, MountSettings
 from barnowl.settings.payload import GeolocationSettings, ModelSettings
 from barnowl.settings.recorder import RecorderSettings
-from barnowl.settings.section import Section, read_toml
+from barnowl.settings.section import read_toml
+from barnowl.settings.versioned import Versioned
 from barnowl.wire import Name
 
 SETTINGS_VERSION = 1
 
 
-class Settings(Section):
+class Settings(Versioned):
+    readable_version = SETTINGS_VERSION
     version: int = SETTINGS_VERSION
     """The format of this file."""
     aircraft: Name = "owl"
@@ -35,13 +35,6 @@ class Settings(Section):
     recorder: RecorderSettings = RecorderSettings()
     look_closer: LookCloserSettings = LookCloserSettings()
     ground: GroundSettings = GroundSettings()
-
-    @field_validator("version")
-    @classmethod
-    def _known_version(cls, version: int) -> int:
-        if version != SETTINGS_VERSION:
-            raise ValueError(f"this release reads version {SETTINGS_VERSION}; upgrade Barnowl")
-        return version
 
 
 def load_settings(path: Path | None) -> Settings:

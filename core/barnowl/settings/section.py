@@ -3,7 +3,7 @@
 import difflib
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 
@@ -27,10 +27,13 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, values: Any) -> Any:
-        for key in values if isinstance(values, dict) else ():
+    def _refuse_misread_keys(cls, values: Any) -> Any:
+        for key, value in values.items() if isinstance(values, dict) else ():
             if key not in cls.model_fields:
                 raise ValueError(f"there is no setting {key!r}; did you mean {cls._nearest_name(key)}?")
+            kind = cls.model_fields[key].annotation
+            if isinstance(value, bool) and bool not in (kind, *get_args(kind)):
+                raise ValueError(f"{key} is not a switch, so it cannot be {str(value).lower()}; give it a value")
         return values
 
     @classmethod

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from barnowl_onboard.contacts.tracklets import Picture, Tracklet
 from barnowl_onboard.geolocation.estimates import Estimate, combine
 
@@ -12,7 +14,9 @@ SAME_BODY_SIGMAS = 3.7  # one look in a thousand at the same body falls outside
 GPS_DRIFT_M = 0.8  # one sigma of how far the GPS bias wanders between passes,
 GPS_DRIFT_TIME_S = 60.0  # and how long it takes
 WALKER_SWERVE_M_S = 0.35  # one sigma of a walker's departure from a straight line
+WALKER_TURN_M_S = 0.8  # and of the change in the velocity that two looks measure
 WALKER_MEMORY_S = 120.0
+MAY_WALK_SIGMAS = 1.5
 
 
 @dataclass(eq=False)
@@ -20,11 +24,11 @@ class Body:
     number: int
     first_s: float
     looks: list[Tracklet] = field(default_factory=list)
-    pictures: list[Picture] = field(default_factory=list)
-    """The best first."""
-    sightings: int = 0
-    score: float = 0.0
+    """The latest few, in the order that they came. The last may still be in view."""
     merged_into: int | None = None
+    _past_pictures: list[Picture] = field(default_factory=list)
+    _dropped_sightings: int = 0
+    _dropped_score: float = 0.0
 
     @property
     def last_look(self) -> Tracklet:
@@ -35,48 +39,63 @@ class Body:
         return self.last_look.last.at_s
 
     @property
+    def sightings(self) -> int:
+        return self._dropped_sightings + sum(look.count for look in self.looks)
+
+    @property
+    def score(self) -> float:
+        return max(self._dropped_score, *(look.peak_strength for look in self.looks))
+
+    @property
+    def pictures(self) -> list[Picture]:
+        """The best first."""
+        pictures = [*self._past_pictures, *(picture for look in self.looks for picture in look.pictures)]
+        return sorted(pictures, key=lambda picture: -picture.merit)[:KEPT_PICTURES]
+
+    @property
     def unplaced_reason(self) -> str | None:
         return self.looks[0].unplaced_reason
 
     @property
     def moving(self) -> bool:
-        return self.unplaced_reason is None and self.last_look.velocity_m_s is not None
+        return self.unplaced_reason is None and self.last_look.moving
 
     @property
     def place(self) -> Estimate:
         """Looks from before it last walked say nothing of where it is now."""
         looks = sorted(self.looks, key=lambda look: look.last.at_s)
-        walked = [index for index, look in enumerate(looks) if look.velocity_m_s is not None]
+        walked = [index for index, look in enumerate(looks) if look.moving]
         return combine([look.place for look in looks[max(walked, default=0) :]])
 
     def take(self, look: Tracklet) -> None:
-        if look not in self.looks:
-            self.looks = [*self.looks[1 - KEPT_LOOKS :], look]
-            self.sightings += look.count - 1
-        self.sightings += 1
-        self.score = max(self.score, look.peak_strength)
-        earlier = [picture for picture in self.pictures if picture.frame.at_s < look.first.at_s]
-        self.pictures = sorted([*earlier, *look.pictures], key=lambda picture: -picture.merit)[:KEPT_PICTURES]
+        self.looks.append(look)
+        if len(self.looks) > KEPT_LOOKS:
+            oldest = self.looks.pop(0)
+            self._dropped_sightings += oldest.count
+            self._dropped_score = max(self._dropped_score, oldest.peak_strength)
 
-    def absorb(self, other: "Body") -> None:
-        self.looks = [*self.looks, *other.looks][-KEPT_LOOKS:]
-        self.sightings += other.sightings
-        self.score = max(self.score, other.score)
-        other.merged_into = self.number
+    def close(self, look: Tracklet) -> None:
+        """The look has left the view, and only the best of its frames need stay in memory."""
+        pictures = [*self._past_pictures, *look.pictures]
+        self._past_pictures = sorted(pictures, key=lambda picture: -picture.merit)[:KEPT_PICTURES]
+        look.close()
 
     def sigmas_from(self, look: Tracklet) -> float:
         """How unlike this body a new look is: infinite if the two were ever in one frame."""
         if any(own in look.beside for own in self.looks):
             return math.inf
-        place, elapsed_s = self.place, max(look.last.at_s - self.last_s, 0.0)
+        elapsed_s = max(look.last.at_s - self.last_s, 0.0)
         drift_m = GPS_DRIFT_M * math.sqrt(2 * (1 - math.exp(-elapsed_s / GPS_DRIFT_TIME_S)))
-        sigmas = place.sigmas_from(look.place, drift_m)
-        velocity_m_s = self.last_look.velocity_m_s
-        if velocity_m_s is None or elapsed_s > WALKER_MEMORY_S:
-            return sigmas
+        return min(self.place.sigmas_from(look.place, drift_m), self._sigmas_if_walking(look, elapsed_s, drift_m))
+
+    def _sigmas_if_walking(self, look: Tracklet, elapsed_s: float, drift_m: float) -> float:
+        before, now = self.last_look.motion, look.motion
         swerve_m = WALKER_SWERVE_M_S * elapsed_s
-        # Someone lying near a walker's path must not be taken for the walker: after a while, only a walker matches.
-        if look.velocity_m_s is None and swerve_m > 1:
-            return sigmas
-        ahead = replace(place, position_m=place.position_m + velocity_m_s * elapsed_s)
-        return min(sigmas, ahead.sigmas_from(look.place, math.hypot(drift_m, swerve_m)))
+        measured_m_s = [motion.velocity_m_s for motion in (before, now) if motion.sigmas > MAY_WALK_SIGMAS]
+        # Someone lying near a walker's path must not be taken for the walker: after a while, both looks must move.
+        needed = 1 if swerve_m <= 1 else 2
+        if not (self.moving or look.moving) or len(measured_m_s) < needed or elapsed_s > WALKER_MEMORY_S:
+            return math.inf
+        ahead = replace(before.end, position_m=before.end.position_m + np.mean(measured_m_s, axis=0) * elapsed_s)
+        turned = math.dist(measured_m_s[0], measured_m_s[-1]) / WALKER_TURN_M_S
+        return math.hypot(ahead.sigmas_from(now.end, math.hypot(drift_m, swerve_m)), turned)

@@ -4,8 +4,11 @@ import itertools
 import math
 from collections.abc import Sequence
 
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
 from barnowl.records import Frame, HeightSource
-from barnowl_onboard.contacts.bodies import SAME_BODY_SIGMAS, WALKER_MEMORY_S, Body
+from barnowl_onboard.contacts.bodies import MAY_WALK_SIGMAS, SAME_BODY_SIGMAS, WALKER_MEMORY_S, Body
 from barnowl_onboard.contacts.callers import Caller, Disc, Hearing
 from barnowl_onboard.contacts.tracklets import Sighting, Tracker, Tracklet
 
@@ -23,12 +26,12 @@ JOIN_ODDS = 3.0
 
 
 class ContactBook:
-    def __init__(self, confirm_strength: float) -> None:
+    def __init__(self) -> None:
         self.bodies: list[Body] = []
         self.callers: list[Caller] = []
         self._numbers = itertools.count(1)
-        self._on_ground = Tracker(confirm_strength, RUNNING_M_S)
-        self._in_image = Tracker(confirm_strength, UNPLACED_DRIFT_M_S)
+        self._on_ground = Tracker(RUNNING_M_S)
+        self._in_image = Tracker(UNPLACED_DRIFT_M_S)
         self._body_of: dict[Tracklet, Body] = {}
         self._changed: dict[Body | Caller, None] = {}
 
@@ -39,16 +42,16 @@ class ContactBook:
         for look in self._on_ground.see(frame, interval_s, sightings):
             look.height_source = height_source
             if look not in self._body_of:
-                self._body_of[look] = self._same_body(look) or self._new_body(look)
-            self._note(look)
+                self._assign(look)
+            self._changed[self._body_of[look]] = None
 
     def see_unplaced(self, frame: Frame, interval_s: float, sightings: Sequence[Sighting], reason: str) -> None:
         """One frame's sightings whose places are only in the image."""
         for look in self._in_image.see(frame, interval_s, sightings):
             if look not in self._body_of:
                 look.unplaced_reason = reason
-                self._body_of[look] = self._new_body(look)
-            self._note(look)
+                self._give(look, None)
+            self._changed[self._body_of[look]] = None
 
     def hear(self, hearing: Hearing, unplaced_reason: str | None = None) -> None:
         event = hearing.event
@@ -68,11 +71,9 @@ class ContactBook:
         ended = [*self._on_ground.expire(now_s), *self._in_image.expire(now_s)]
         owned = [(look, self._body_of.pop(look)) for look in ended if look in self._body_of]
         for look, body in owned:
-            if body.looks == [look] and body.moving and (walker := self._same_body(look, other_than=body)):
-                walker.absorb(body)
-                self._changed[walker] = None
-            look.close()
-            look.pictures = []
+            if body.looks == [look] and not look.unplaced_reason:
+                body = self._merged(body, look)
+            body.close(look)
             self._changed[body] = None
         for look in ended:
             look.beside.clear()
@@ -87,28 +88,46 @@ class ContactBook:
         changed, self._changed = list(self._changed), {}
         return changed
 
-    def _new_body(self, look: Tracklet) -> Body:
-        self.bodies.append(Body(next(self._numbers), look.first.at_s))
-        return self.bodies[-1]
+    def _assign(self, new: Tracklet) -> None:
+        """Neighbours are shared out together. Taken one by one, a bias could give each the other's contact."""
+        returning = [look for look, body in self._body_of.items() if look in new.beside and len(body.looks) > 1]
+        for look in returning:
+            self._body_of[look].looks.remove(look)
+            self._changed[self._body_of[look]] = None
+        looks = [*returning, new]
+        near = [
+            body for body in self._placed_bodies() if any(_within(body, look, SAME_BODY_WITHIN_M) for look in looks)
+        ]
+        # One more column for each look stands for a body that was never seen before.
+        costs = np.full((len(looks), len(near) + len(looks)), SAME_BODY_SIGMAS**2)
+        costs[:, : len(near)] = [[body.sigmas_from(look) ** 2 for body in near] for look in looks]
+        for look, column in zip(looks, linear_sum_assignment(costs)[1], strict=True):
+            self._give(look, near[column] if column < len(near) else None)
 
-    def _note(self, look: Tracklet) -> None:
-        body = self._body_of[look]
+    def _give(self, look: Tracklet, body: Body | None) -> None:
+        if body is None:
+            body = Body(next(self._numbers), look.first.at_s)
+            self.bodies.append(body)
         body.take(look)
-        self._changed[body] = None
+        self._body_of[look], self._changed[body] = body, None
+
+    def _merged(self, body: Body, only_look: Tracklet) -> Body:
+        """A whole look tells more than its first frames did, above all of a walker. Returns the body that stands."""
+        sigmas = {
+            other: other.sigmas_from(only_look)
+            for other in self._placed_bodies()
+            if other.number < body.number and _within(other, only_look, SAME_BODY_WITHIN_M, RUNNING_M_S)
+        }
+        same = min(sigmas, key=sigmas.__getitem__, default=None)
+        if same is None or sigmas[same] >= SAME_BODY_SIGMAS:
+            return body
+        only_look.known_to_walk = same.moving and only_look.motion.sigmas > MAY_WALK_SIGMAS
+        same.take(only_look)
+        body.merged_into, self._changed[body] = same.number, None
+        return same
 
     def _placed_bodies(self) -> list[Body]:
-        return [body for body in self.bodies if body.looks and not body.merged_into and not body.unplaced_reason]
-
-    def _same_body(self, look: Tracklet, other_than: Body | None = None) -> Body | None:
-        def within_reach(body: Body) -> bool:
-            last = body.looks[-1].last
-            walked_m = RUNNING_M_S * min(abs(look.last.at_s - last.at_s), WALKER_MEMORY_S)
-            reach_m = SAME_BODY_WITHIN_M + (walked_m if other_than else 0)
-            return math.dist(last.place.position_m, look.last.place.position_m) < reach_m
-
-        near = [body for body in self._placed_bodies() if body is not other_than and within_reach(body)]
-        sigmas = {body: body.sigmas_from(look) for body in near}
-        return min((body for body in near if sigmas[body] < SAME_BODY_SIGMAS), key=sigmas.__getitem__, default=None)
+        return [body for body in self.bodies if not body.merged_into and not body.unplaced_reason]
 
     def _same_caller(self, hearing: Hearing) -> Caller | None:
         event, pose = hearing.event, hearing.pose
@@ -132,3 +151,9 @@ class ContactBook:
         if caller.merged_into != before or caller in self._changed:
             self._changed[caller] = None
             self._changed |= dict.fromkeys(body for body in self.bodies if body.number in (before, caller.merged_into))
+
+
+def _within(body: Body, look: Tracklet, reach_m: float, speed_m_s: float = 0.0) -> bool:
+    last = body.looks[-1].last
+    walked_m = speed_m_s * min(abs(look.last.at_s - last.at_s), WALKER_MEMORY_S)
+    return math.dist(last.place.position_m, look.last.place.position_m) < reach_m + walked_m

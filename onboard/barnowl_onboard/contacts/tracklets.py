@@ -11,6 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from barnowl.records import Detection, Floats, Frame, HeightSource
 from barnowl_onboard.geolocation.estimates import Estimate
 
+CONFIRM_STRENGTH = 0.4
 STRENGTH_TIME_S = 0.3  # a score counts in full once it has lasted a few of these, at any frame rate
 LOST_AFTER_S = 2.0  # longer than the shutter's 1.4 s
 STILLS_INTERVAL_S = 1.0  # frames this far apart may show a person only once
@@ -18,6 +19,7 @@ KEPT_SIGHTINGS = 250
 GATE_SIGMAS = 3.0
 MAX_GATE_GROWTH_S = 0.6  # past this, a wider gate would take in a neighbour
 WALKING_M_S = 0.5
+SHORTEST_SPREAD_S = 0.25  # of the sightings' times, for a velocity
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +46,17 @@ class Picture:
         return box.score * min(0.5 + margin / 3, 1.0)
 
 
+@dataclass(frozen=True, slots=True)
+class Motion:
+    """A straight line through the sightings of one look."""
+
+    mean: Estimate
+    end: Estimate
+    velocity_m_s: Floats
+    sigmas: float
+    """How far the velocity is beyond what the biases explain. It is 0 for a glimpse, and below walking pace."""
+
+
 class Tracklet:
     """One unbroken look at one thing."""
 
@@ -60,10 +73,11 @@ class Tracklet:
         self.height_source: HeightSource | None = None
         self.unplaced_reason: str | None = None
         self._sightings: deque[Sighting] = deque(maxlen=KEPT_SIGHTINGS)
-        self._fit: tuple[Estimate, Floats | None] | None = None
+        self.known_to_walk = False
+        self._motion: Motion | None = None
 
     def add(self, sighting: Sighting, picture: Picture, weight: float) -> None:
-        self.last, self._fit = sighting, None
+        self.last, self._motion = sighting, None
         self._sightings.append(sighting)
         self.count += 1
         self.strength += weight * sighting.detection.score
@@ -75,19 +89,23 @@ class Tracklet:
 
     def close(self) -> None:
         """Keep the result and let the sightings go."""
-        self._fit = self._fitted()
+        self._motion, self.pictures = self.motion, []
         self._sightings.clear()
-        self.beside.clear()
+
+    @property
+    def motion(self) -> Motion:
+        if self._motion is None:
+            self._motion = _fit_line(self._sightings)
+        return self._motion
+
+    @property
+    def moving(self) -> bool:
+        return self.known_to_walk or self.motion.sigmas > GATE_SIGMAS
 
     @property
     def place(self) -> Estimate:
         """Where it was when last seen."""
-        return self._fitted()[0]
-
-    @property
-    def velocity_m_s(self) -> Floats | None:
-        """None unless it moves by more than the biases can explain."""
-        return self._fitted()[1]
+        return self.motion.end if self.moving else self.motion.mean
 
     @property
     def stuck_to_image(self) -> bool:
@@ -96,13 +114,8 @@ class Tracklet:
         moved_m = math.dist(self.first.place.position_m, self.last.place.position_m)
         return moved_px < 2 and moved_m > 0.5
 
-    def _fitted(self) -> tuple[Estimate, Floats | None]:
-        if self._fit is None:
-            self._fit = _fit_line(self._sightings)
-        return self._fit
 
-
-def _fit_line(sightings: Sequence[Sighting]) -> tuple[Estimate, Floats | None]:
+def _fit_line(sightings: Sequence[Sighting]) -> Motion:
     times_s = np.array([sighting.at_s for sighting in sightings])
     noises_m = np.array([sighting.place.noise_m for sighting in sightings])
     # Position and shifts side by side, so that one weighted sum serves both.
@@ -113,20 +126,20 @@ def _fit_line(sightings: Sequence[Sighting]) -> tuple[Estimate, Floats | None]:
     noise_m = float(weights @ noises_m)
     offsets_s = times_s - weights @ times_s
     spread_s = math.sqrt(weights @ offsets_s**2)
-    if spread_s > 0.25 and len(sightings) >= 4:
-        slope = np.tensordot(weights * offsets_s / spread_s**2, places, 1)
-        drift = Estimate(slope[:, 0], slope[:, 1:], noise_m / spread_s / 4)
-        at_rest = Estimate(np.zeros(2), np.zeros_like(drift.shifts_m), 0.0)
-        if np.hypot(*drift.position_m) > WALKING_M_S and drift.sigmas_from(at_rest) > GATE_SIGMAS:
-            end = mean + slope * offsets_s[-1]
-            return Estimate(end[:, 0], end[:, 1:], noise_m), drift.position_m
-    return Estimate(mean[:, 0], mean[:, 1:], noise_m), None
+    still = Estimate(mean[:, 0], mean[:, 1:], noise_m)
+    if spread_s <= SHORTEST_SPREAD_S or len(sightings) < 4:
+        return Motion(still, still, np.zeros(2), 0.0)
+    slope = np.tensordot(weights * offsets_s / spread_s**2, places, 1)
+    drift = Estimate(slope[:, 0], slope[:, 1:], noise_m / spread_s / 4)
+    at_rest = Estimate(np.zeros(2), np.zeros_like(drift.shifts_m), 0.0)
+    sigmas = drift.sigmas_from(at_rest) if np.hypot(*drift.position_m) > WALKING_M_S else 0.0
+    end = mean + slope * offsets_s[-1]
+    return Motion(still, Estimate(end[:, 0], end[:, 1:], noise_m), drift.position_m, sigmas)
 
 
 class Tracker:
-    def __init__(self, confirm_strength: float, max_speed_m_s: float) -> None:
+    def __init__(self, max_speed_m_s: float) -> None:
         self.live: list[Tracklet] = []
-        self._confirm_strength = confirm_strength
         self._max_speed_m_s = max_speed_m_s
 
     def see(self, frame: Frame, interval_s: float, sightings: Sequence[Sighting]) -> list[Tracklet]:
@@ -145,9 +158,7 @@ class Tracker:
         return [
             tracklet
             for tracklet in seen
-            if tracklet.peak_strength >= self._confirm_strength
-            and tracklet.count >= enough
-            and not tracklet.stuck_to_image
+            if tracklet.peak_strength >= CONFIRM_STRENGTH and tracklet.count >= enough and not tracklet.stuck_to_image
         ]
 
     def expire(self, now_s: float) -> list[Tracklet]:

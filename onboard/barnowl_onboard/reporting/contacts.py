@@ -61,7 +61,7 @@ class ContactReporter:
         book: ContactBook,
         fusion: Fusion,
         history: SoundHistory,
-        emit: Callable[[Upward], None],
+        emit: Callable[[Upward], object],
         executor: Executor | None,
         stopwatch: Stopwatch,
     ) -> None:
@@ -105,7 +105,7 @@ class ContactReporter:
         grounds = _Grounds((), 0.0, hearing)
         if isinstance(subject, Body):
             grounds = _Grounds(tuple(subject.pictures), subject.score, hearing)
-        if not grounds.adds_to(report.grounds):
+        if not grounds.adds_to(report.grounds) or not (grounds.pictures or hearing):
             return lambda: [_with_verdict(contact, report.verdict)]
         report.grounds = grounds
         heard_s = hearing.event.start_s if hearing else grounds.pictures[0].frame.at_s
