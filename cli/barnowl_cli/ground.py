@@ -1,5 +1,6 @@
 """`barnowl ground` and `barnowl import`."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -7,9 +8,11 @@ from typing import TYPE_CHECKING
 
 from barnowl_cli.options import Config, Json
 from barnowl_cli.output import notify, print_json, say
+from barnowl_cli.recordings import for_each_file
 
 if TYPE_CHECKING:
     from barnowl.settings import Settings
+    from barnowl_ground.recordings import Imported
     from barnowl_ground.station import Station
     from barnowl_ground.web.server import MapServer
 
@@ -21,6 +24,8 @@ def ground(
     radio: str | None = None,
     external: str | None = None,
     basemap: list[Path] | None = None,
+    terrain: Path | None = None,
+    upload: str | None = None,
     port: int | None = None,
     no_browser: bool = False,
     config: Config = None,
@@ -43,31 +48,30 @@ def ground(
         A broker that several stations share, in place of the built-in one.
     basemap
         Raster MBTiles, PMTiles, a GeoTIFF or an elevation model. It may be repeated.
+    terrain
+        An elevation model (GeoTIFF or SRTM), for plans and marks. With no base map, it is shown as hill shade.
+    upload
+        The autopilot to which the map may upload a plan: a serial device, tcp:HOST:PORT or udpin:HOST:PORT.
     port
         The map's port on this machine.
     no_browser
         Do not open the map in a browser.
     """
     from barnowl.settings import load_settings
-    from barnowl.terrain import Terrain
-    from barnowl_ground.cot import CotSender
     from barnowl_ground.station import Station
-    from barnowl_ground.web.server import MapServer
-    from barnowl_onboard.geolocation.recorded import place_pixel
 
     settings = load_settings(config)
+    if terrain:
+        settings = settings.model_copy(
+            update={"geolocation": settings.geolocation.model_copy(update={"terrain": terrain})}
+        )
     own_broker = not (external or settings.ground.broker.external)
     settings = _with_options(
         settings,
-        {"listen": listen, "port": port, "basemaps": basemap},
+        {"listen": listen, "port": port, "basemaps": basemap, "upload": upload},
         {"listen": listen if own_broker else None, "radio": radio, "external": external},
     )
-    terrain = Terrain(settings.geolocation.terrain) if settings.geolocation.terrain else None
-    with (
-        Station(incident, settings) as station,
-        MapServer(station, partial(place_pixel, terrain=terrain)) as server,
-        CotSender(station.store, settings.ground.cot, station.live.statuses),
-    ):
+    with Station(incident, settings) as station, map_server(station) as server:
         _announce(station, server, as_json=json)
         server.wait(open_browser=not no_browser)
 
@@ -80,7 +84,7 @@ def import_recording(recording: Path, incident: Path = Path("incident"), *, json
     Parameters
     ----------
     recording
-        One flight's folder, copied from the aircraft.
+        One flight's folder, copied from the aircraft, or a folder of them.
     incident
         The incident's folder.
     """
@@ -88,21 +92,51 @@ def import_recording(recording: Path, incident: Path = Path("incident"), *, json
     from barnowl_ground import recordings
     from barnowl_ground.store import IncidentStore
 
-    source = Recording(recording)
-    is_new = not incident.exists()
-    with IncidentStore(incident) as store:
-        if is_new:
-            notify(f"{incident} did not exist, so this starts a new incident.")
-        done = recordings.import_recording(
-            store, source, lambda path: notify(f"Copying {path.name} ({path.stat().st_size / 1e6:.1f} MB)")
-        )
-    if json:
+    def import_flight(folder: Path) -> None:
+        source, is_new = Recording(folder), not incident.exists()
+        with IncidentStore(incident) as store:
+            if is_new:
+                notify(f"{incident} did not exist, so this starts a new incident.")
+            done = recordings.import_recording(store, source, _copying)
+        _tell_imported(done, incident, as_json=json)
+
+    for_each_file(recordings.flight_folders(recording), import_flight)
+
+
+def _copying(path: Path) -> None:
+    if (size_mb := path.stat().st_size / 1e6) >= 1:
+        notify(f"Copying {path.name} ({size_mb:.0f} MB)")
+
+
+def _tell_imported(done: "Imported", incident: Path, *, as_json: bool) -> None:
+    if as_json:
         print_json(asdict(done))
         return
     say(f"Flight {done.flight} of {done.aircraft} is in {incident}.")
     say(f"Contacts: {done.contacts}, of which new: {done.new_contacts}. Frames of video: {done.frames}.")
     if done.damaged:
         notify(f"Damaged lines that were skipped: {done.damaged}.")
+
+
+def map_server(station: "Station") -> "MapServer":
+    """The map, joined to the payload's geolocation and to its detector's measured recall."""
+    from barnowl.terrain import Terrain
+    from barnowl_ground.web.search import Payload
+    from barnowl_ground.web.server import MapServer
+    from barnowl_onboard.geolocation.recorded import place_pixel
+    from barnowl_onboard.reporting.recall import recall_curve
+
+    settings = station.settings
+    terrain = Terrain(settings.geolocation.terrain) if settings.geolocation.terrain else None
+    payload = Payload(partial(place_pixel, terrain=terrain), partial(recall_curve, settings.models.thermal))
+    return MapServer(station, payload)
+
+
+def serve_map(station: "Station", *, open_browser: bool, on_ready: Callable[[str], None]) -> None:
+    """Returns at Ctrl-C. `on_ready` is given the address, with the password if there is one."""
+    with map_server(station) as server:
+        on_ready(server.url + (f" with the password {server.password}" if server.password else ""))
+        server.wait(open_browser=open_browser)
 
 
 def _with_options(settings: "Settings", ground: dict[str, object], broker: dict[str, object]) -> "Settings":

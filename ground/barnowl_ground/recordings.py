@@ -45,6 +45,12 @@ class Imported:
     damaged: int
 
 
+def flight_folders(path: Path) -> list[Path]:
+    """`path` is one flight's folder, or the aircraft's folder of them."""
+    inside = sorted(header.parent for header in path.glob(f"*/{layout.HEADER}"))
+    return inside if inside and not (path / layout.HEADER).exists() else [path]
+
+
 def import_recording(
     store: IncidentStore, recording: Recording, on_copy: Callable[[Path], None] = lambda _: None
 ) -> Imported:
@@ -71,6 +77,10 @@ def import_recording(
 
 def _size(path: Path) -> int:
     return path.stat().st_size if path.is_file() else -1
+
+
+def is_marked(contact: Contact) -> bool:
+    return contact.flight.startswith(MARKED)
 
 
 def flown_flight(contact: Contact) -> str:
@@ -124,7 +134,7 @@ class Video:
 class ImportedRecordings:
     """Thread-safe. It notices what another process imports."""
 
-    def __init__(self, store: IncidentStore, place_pixel: PlacePixel | None) -> None:
+    def __init__(self, store: IncidentStore, place_pixel: PlacePixel) -> None:
         self._store, self._place_pixel = store, place_pixel
         self._videos: dict[tuple[str, int], Video] = {}
         self._lock = threading.Lock()
@@ -145,8 +155,6 @@ class ImportedRecordings:
 
     def mark(self, flight: str, frame: int, across: float, down: float, who: str) -> str:
         """Makes a contact at these shares of the frame's width and height, and returns its id."""
-        if self._place_pixel is None:
-            raise InputError("this map cannot place a mark; open the incident with barnowl ground")
         video = self.video(flight)
         jpeg, utc_s = video.jpeg(frame), video.times_utc_s[frame]
         pixels = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import threading
 import time
 import urllib.error
 import urllib.request
@@ -12,14 +13,19 @@ from urllib.parse import urlsplit
 from playwright.sync_api import expect, sync_playwright
 
 from barnowl.settings import Settings
+from barnowl_cli.ground import map_server
 from barnowl_ground.station import Station
-from barnowl_ground.web.server import MapServer
-from barnowl_onboard.geolocation.recorded import place_pixel
 
-PATIENCE_S = 30
+PATIENCE_S = 15
 LAPTOP = {"width": 1366, "height": 768}
 # No name resolves, so even Chromium's own traffic stays on this machine.
 CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+
+_NOTE_TONES = """{
+  const start = OscillatorNode.prototype.start;
+  window.tonesHz = [];
+  OscillatorNode.prototype.start = function (when) { tonesHz.push(this.frequency.value); start.call(this, when); };
+}"""
 
 
 def station_settings(folder, **ground):
@@ -31,7 +37,7 @@ def station_settings(folder, **ground):
 def running_map(folder, **ground):
     with (
         Station(folder / "North wood", station_settings(folder, **ground)) as station,
-        MapServer(station, place_pixel) as server,
+        map_server(station) as server,
     ):
         yield server
 
@@ -48,10 +54,10 @@ class Reply:
 
 
 def call(server, path, body=None, *, method=None, headers=None):
-    """One request to the map. A dictionary goes as JSON."""
+    """One request to the map, or to its address. A dictionary goes as JSON."""
     headers = ({"Content-Type": "application/json"} if isinstance(body, dict) else {}) | (headers or {})
     data = json.dumps(body).encode() if isinstance(body, dict) else body
-    request = urllib.request.Request(server.url + path, data, headers, method=method)
+    request = urllib.request.Request(getattr(server, "url", server) + path, data, headers, method=method)
     try:
         response = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=PATIENCE_S)
     except urllib.error.HTTPError as error:
@@ -66,6 +72,25 @@ def eventually(condition):
         assert time.monotonic() < deadline_s, "it never happened"
         time.sleep(0.05)
     return result
+
+
+@contextmanager
+def repeating(send, messages):
+    """As an aircraft repeats its status: whatever the list holds is sent again and again."""
+    stop = threading.Event()
+
+    def repeat():
+        while not stop.wait(0.2):
+            for message in tuple(messages):
+                send(message)
+
+    thread = threading.Thread(target=repeat)
+    thread.start()
+    try:
+        yield messages
+    finally:
+        stop.set()
+        thread.join()
 
 
 @contextmanager
@@ -88,8 +113,10 @@ def guarded_page(browser, **options):
 
     defaults = {"viewport": LAPTOP, "permissions": ["clipboard-read", "clipboard-write"], "ignore_https_errors": True}
     with browser.new_context(**defaults | options) as context:
+        context.set_default_timeout(1000 * PATIENCE_S)
+        context.on("request", lambda request: check(request.url))
+        context.add_init_script(_NOTE_TONES)
         page = context.new_page()
-        page.on("request", lambda request: check(request.url))
         page.on("websocket", lambda socket: check(socket.url))
         page.on("pageerror", lambda error: faults.append(str(error.stack or error)))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))

@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from barnowl.mavlink.address import MavlinkAddress
 from barnowl.settings.broker import BrokerSettings
 from barnowl.settings.cot import CotSettings
 from barnowl.settings.section import Section, UserPath
@@ -22,5 +23,7 @@ class GroundSettings(Section):
     """A tile address with {z}, {x} and {y}, drawn below the files. Its server learns where the search is."""
     online_attribution: str = ""
     """The credit that the online tiles' terms ask for."""
+    upload: MavlinkAddress | None = None
+    """The autopilot to which the map may upload a plan, such as "/dev/ttyACM0". It is opened only for that."""
     broker: BrokerSettings = BrokerSettings()
     cot: CotSettings = CotSettings()

@@ -55,18 +55,16 @@ def _view(heard: Heard[Status]) -> Json:
     }
 
 
-def _figures(status: Status) -> str:
+def _figures(status: Status) -> list[str]:
     figures = []
     if status.airborne is False:
         figures.append("On the ground")
     elif status.where:
-        figures.append(f"{status.where.height_agl_m:z.0f}\N{NO-BREAK SPACE}m\N{NO-BREAK SPACE}up")
-        figures.append(f"{round(status.where.heading_deg) % 360:03d}\N{DEGREE SIGN}")
-    if status.mode:
-        figures.append(status.mode)
+        figures.append(f"{status.where.height_agl_m:z.0f} m up")
+        figures.append(f"Heading {round(status.where.heading_deg) % 360:03d}\N{DEGREE SIGN}")
     if status.battery_percent is not None:
-        figures.append(f"battery {status.battery_percent:.0f} %".replace(" ", "\N{NO-BREAK SPACE}"))
-    return " \N{MIDDLE DOT} ".join(figures)
+        figures.append(f"Battery {status.battery_percent:.0f} %")
+    return [*figures, status.mode] if status.mode else figures
 
 
 def _health(status: Status) -> list[tuple[str, str, bool]]:

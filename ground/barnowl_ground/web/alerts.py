@@ -32,14 +32,19 @@ class Alert:
     text: str
 
 
-def current_alerts(live: Live) -> list[Alert]:
+def current_alerts(live: Live, cot_fault: str | None = None) -> list[Alert]:
     """The gravest first."""
-    alerts = [Alert("alarm", fault, fault) for fault in live.faults()]
-    for heard in live.airspace().values():
-        alerts += _airspace_alerts(heard)
+    statuses = dict(sorted(live.statuses().items()))
+    alerts = [Alert("alarm", _without_figures(fault), fault) for fault in live.faults()]
+    flying = [name for name, heard in statuses.items() if heard.message.airborne is not False]
+    for watch in live.airspace().values():
+        alerts += _airspace_alerts(watch, flying)
     alerts += _traffic_alerts(live)
-    for _, status in sorted(live.statuses().items()):
-        alerts += _silence_alerts(status) if is_silent(status) else _health_alerts(status.message)
+    for heard in statuses.values():
+        status = heard.message
+        alerts += _silence_alerts(heard) if is_silent(heard) else [*_look_alerts(status), *_health_alerts(status)]
+    if cot_fault:
+        alerts.append(Alert("warning", "cot", cot_fault))
     if refused := live.refused():
         counts = ", ".join(f"{count} {reason.replace('_', ' ')}" for reason, count in sorted(refused.items()))
         # An aircraft of a later release is not heard at all, and its contacts stay on board.
@@ -72,18 +77,23 @@ def _traffic_alerts(live: Live) -> Iterator[Alert]:
     for traffic, status in nearby_traffic(live):
         range_m, bearing_deg = _range_and_bearing(traffic, status)
         if range_m <= TRAFFIC_WARNING_M and (traffic.altitude_amsl_m or 0) < CRUISING_AMSL_M:
-            where = f"{range_m / 1000:.1f} km, bearing {round(bearing_deg) % 360:03d}, from" if range_m else "near"
-            text = f"Traffic {traffic_label(traffic)}: {where} {status.aircraft}. Tell the pilot."
+            where = (
+                f"{range_m / 1000:.1f} km at {round(bearing_deg) % 360:03d}\N{DEGREE SIGN} from" if range_m else "near"
+            )
+            text = f"Air traffic {where} {status.aircraft}: {traffic_label(traffic)}. Tell the pilot."
             yield Alert("alarm" if range_m <= TRAFFIC_ALARM_M else "warning", f"traffic {traffic.icao}", text)
 
 
-def _airspace_alerts(heard: Heard[Airspace]) -> Iterator[Alert]:
+def _airspace_alerts(heard: Heard[Airspace], flying: list[str]) -> Iterator[Alert]:
     name, sound = heard.message.aircraft, heard.message.heard
     if heard.age_s > WATCH_SILENT_S:
         text = f"The airspace watch ({name}) has been silent for {duration(heard.age_s)}. Rely on the lookout."
         yield Alert("warning", f"watch {name}", text)
+    elif sound == "drone" and flying:
+        # Ours sounds like any other.
+        yield Alert("notice", "heard drone", f"Drone heard: probably {' or '.join(flying)}.")
     elif sound == "drone":
-        yield Alert("warning", "heard drone", "Drone heard. Look for another drone.")
+        yield Alert("warning", "heard drone", "Drone heard, and none of ours is up. Look for it.")
     elif sound != "background":
         yield Alert("alarm", f"heard {sound}", f"{sound.capitalize()} heard. Tell the pilot to give way.")
 
@@ -98,6 +108,15 @@ def _silence_alerts(heard: Heard[Status]) -> Iterator[Alert]:
         yield Alert("warning", f"{name} silent", text)
 
 
+def _look_alerts(status: Status) -> Iterator[Alert]:
+    name, look = status.aircraft, status.look_closer
+    if look and look.needs_pilot:
+        text = f"{name} is hovering off its line and nothing is steering it: the pilot must take over."
+        yield Alert("alarm", f"{name} hovering", text)
+    elif look and look.active:
+        yield Alert("notice", f"{name} looking", f"{name} has left its line to look closer: {look.state}.")
+
+
 def _health_alerts(status: Status) -> Iterator[Alert]:
     name = status.aircraft
     for part, sensor in sensors_of(status).items():
@@ -110,5 +129,8 @@ def _health_alerts(status: Status) -> Iterator[Alert]:
     if status.airborne and status.battery_percent is not None and status.battery_percent <= LOW_BATTERY_PERCENT:
         yield Alert("warning", f"{name} battery", f"{name}: battery at {status.battery_percent:.0f} %.")
     for warning in status.host.warnings if status.host else ():
-        without_figures = "".join(character for character in warning if not character.isdigit())
-        yield Alert("warning", f"{name} {without_figures}", f"{name}: {warning}")
+        yield Alert("warning", f"{name} {_without_figures(warning)}", f"{name}: {warning}")
+
+
+def _without_figures(text: str) -> str:
+    return "".join(character for character in text if not character.isdigit())

@@ -1,11 +1,12 @@
 """The map as one ASGI application."""
 
 import mimetypes
+import sqlite3
 from importlib.metadata import distribution
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from fastapi import FastAPI, Request, Response, WebSocket
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
@@ -14,7 +15,7 @@ from starlette.types import ASGIApp
 
 from barnowl.errors import InputError
 from barnowl_ground.web.contact_routes import contact_routes
-from barnowl_ground.web.feed import feed
+from barnowl_ground.web.feed import feed_routes
 from barnowl_ground.web.guards import Guards, refuse
 from barnowl_ground.web.layer_routes import layer_routes
 from barnowl_ground.web.login import Login
@@ -36,6 +37,7 @@ def build_app(search: Search, login: Login) -> ASGIApp:
     app = FastAPI(openapi_url=None)
     for routes in (contact_routes, station_routes, layer_routes, segment_routes, plan_routes, video_routes):
         app.include_router(routes(search))
+    app.include_router(feed_routes(search, login))
     app.include_router(login.routes(STATIC / "login.html"))
     app.mount("/static", StaticFiles(directory=STATIC))
     app.mount("/leaflet", StaticFiles(directory=LEAFLET))
@@ -44,13 +46,14 @@ def build_app(search: Search, login: Login) -> ASGIApp:
     def page() -> FileResponse:
         return FileResponse(STATIC / "index.html")
 
-    @app.websocket("/api/live")
-    async def live(socket: WebSocket) -> None:
-        await feed(socket, search, login.operator(socket))
-
     @app.exception_handler(InputError)
     def mistaken(_: Request, error: InputError) -> Response:
         return refuse(400, str(error))
+
+    @app.exception_handler(OSError)
+    @app.exception_handler(sqlite3.OperationalError)
+    def failed(_: Request, error: Exception) -> Response:
+        return refuse(503, f"that was not done: {error}; check the laptop's disk and cables")
 
     @app.exception_handler(HTTPException)
     def refused(_: Request, error: HTTPException) -> Response:

@@ -1,9 +1,9 @@
 """Contacts, their media, and decisions about them."""
 
 import io
-from functools import lru_cache
 from typing import Annotated, Any, Literal
 
+import cv2
 import numpy as np
 import soundfile
 import soxr
@@ -12,13 +12,14 @@ from pydantic import Field
 from pydantic_core import to_json
 
 from barnowl.records import AUDIO_RATE_HZ, Sound
+from barnowl.spectrogram import spectrogram_plane
 from barnowl_ground.store import Action, ContactRecord, MediaRole
 from barnowl_ground.web import contact_views
 from barnowl_ground.web.forms import Remark, Signed
 from barnowl_ground.web.search import Search
 
 LONGEST_CLIP_S = 30
-SPECTROGRAM_PX = (480, 110)
+SPECTROGRAM_PX = (600, 120)
 
 
 class DecisionForm(Signed):
@@ -99,8 +100,10 @@ def _decode(ogg: bytes) -> Sound:
         raise HTTPException(422, "the clip is damaged") from error
 
 
-@lru_cache(maxsize=64)
 def _spectrogram(ogg: bytes) -> bytes:
-    from barnowl.spectrogram import spectrogram_png  # Matplotlib is slow to import.
-
-    return spectrogram_png(_decode(ogg), size_px=SPECTROGRAM_PX)
+    """Dark and with no axes, so that the page can run a playhead across it."""
+    plane_db, _, limits_db = spectrogram_plane(_decode(ogg))
+    # Thickened first: a whistle is one thin line, which shrinking would fade.
+    thick_db = cv2.dilate(plane_db[::-1].astype(np.float32), np.ones((3, 1), np.uint8))
+    levels = np.interp(cv2.resize(thick_db, SPECTROGRAM_PX, interpolation=cv2.INTER_AREA), limits_db, (0, 255))
+    return cv2.imencode(".png", cv2.applyColorMap(levels.astype(np.uint8), cv2.COLORMAP_MAGMA))[1].tobytes()

@@ -4,17 +4,12 @@ from typing import Any
 
 from barnowl.wire import Contact
 from barnowl_ground import coordinates
+from barnowl_ground.recordings import is_marked
 from barnowl_ground.store import ContactRecord, IncidentStore
 from barnowl_ground.store.review import describe
 
 Json = dict[str, Any]
 LISTED_NEIGHBOURS = 5
-
-_HEIGHT_WORDS = {
-    "rangefinder": "Height from the rangefinder",
-    "terrain": "Height from the terrain model",
-    "home": "Height above launch: on a slope the position is less sure",
-}
 
 
 def summary(record: ContactRecord) -> Json:
@@ -33,6 +28,7 @@ def summary(record: ContactRecord) -> Json:
         "evidence": contact.evidence,
         "sound_label": contact.sound_label,
         "moving": contact.moving,
+        "marked": is_marked(contact),
         "aircraft": contact.aircraft,
         "flight": contact.flight,
         "last_seen_utc_s": contact.last_seen_utc_s,
@@ -53,7 +49,8 @@ def detail(store: IncidentStore, record: ContactRecord, launch: tuple[float, flo
         "first_seen_utc_s": contact.first_seen_utc_s,
         "unplaced_reason": contact.unplaced_reason,
         "position": _position(contact, launch, now_utc_s),
-        "evidence_lines": _evidence_lines(contact),
+        "rests_on": _rests_on(contact),
+        "height_source": contact.height_source,
         "signs": sorted(record.signs),
         "frame_boxes_px": frame and {"own": frame.box_px, "others": frame.other_boxes_px},
         "neighbours": [
@@ -90,20 +87,16 @@ def _position(contact: Contact, launch: tuple[float, float] | None, now_utc_s: f
     }
 
 
-def _evidence_lines(contact: Contact) -> list[str]:
-    lines = []
-    if contact.evidence != "sound":
-        lines.append(f"Warm body in {_counted(contact.sightings, 'frame')}" if contact.sightings else "Warm body")
+def _rests_on(contact: Contact) -> dict[str, str]:
+    """Each sense has its line, so that what is lacking shows too."""
+    heat, sound = "not seen: search the whole circle", "none heard, which rules nobody out"
+    if is_marked(contact):
+        heat = "marked by eye in the recording"
+    elif contact.evidence != "sound":
+        heat = f"a {'moving ' * contact.moving}warm body in {_counted(max(contact.sightings, 1), 'frame')}"
     if contact.evidence != "heat":
-        heard = f"{(contact.sound_label or 'sound').capitalize()} heard"
-        lines.append(f"{heard} {_counted(contact.sounds, 'time')}" if contact.sounds else heard)
-    if contact.evidence == "sound":
-        lines.append("Not seen: search the whole circle")
-    if contact.moving:
-        lines.append("Moving")
-    if contact.height_source:
-        lines.append(_HEIGHT_WORDS[contact.height_source])
-    return lines
+        sound = f"a {contact.sound_label or 'call'}, heard {_counted(max(contact.sounds, 1), 'time')}"
+    return {"heat": heat, "sound": sound}
 
 
 def _counted(count: int, thing: str) -> str:

@@ -1,4 +1,4 @@
-"""The websocket: everything once, then only what has changed."""
+"""The live feed: everything once, then only what has changed."""
 
 import asyncio
 import getpass
@@ -6,14 +6,15 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from fastapi import APIRouter, Request, Response, WebSocket, WebSocketDisconnect
 from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
-from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from barnowl_ground.coverage import LEGEND
 from barnowl_ground.web import alerts
 from barnowl_ground.web.aircraft_views import aircraft_views
 from barnowl_ground.web.contact_views import summary
+from barnowl_ground.web.login import Login
 from barnowl_ground.web.search import Search
 
 Json = dict[str, Any]
@@ -22,7 +23,24 @@ LIVE_INTERVAL_S = 0.2
 ONLINE_MAX_ZOOM = 19
 
 
-async def feed(socket: WebSocket, search: Search, operator: str | None) -> None:
+def feed_routes(search: Search, login: Login) -> APIRouter:
+    """`run` and `since` are the last update's `run` and `change`. After a restart, everything is sent again."""
+    routes = APIRouter(prefix="/api")
+
+    @routes.get("/live")
+    def poll(request: Request, run: str = "", since: int = 0) -> Response:
+        """Safari opens no websocket to a self-signed server, even once the user has accepted the certificate."""
+        text, _ = _update(search, since if run == search.run else None, login.operator(request))
+        return Response(text, media_type="application/json")
+
+    @routes.websocket("/live")
+    async def stream(socket: WebSocket, run: str = "", since: int = 0) -> None:
+        await _stream(socket, search, since if run == search.run else None, login.operator(socket))
+
+    return routes
+
+
+async def _stream(socket: WebSocket, search: Search, since: int | None, operator: str | None) -> None:
     """The page asks for each update. One goes as soon as the store changes, and otherwise five times a second."""
     loop, stored = asyncio.get_running_loop(), asyncio.Event()
 
@@ -33,7 +51,6 @@ async def feed(socket: WebSocket, search: Search, operator: str | None) -> None:
 
     await socket.accept()
     search.store.listeners.append(wake)
-    since = None
     try:
         while True:
             stored.clear()
@@ -56,13 +73,15 @@ def _update(search: Search, since: int | None, operator: str | None) -> tuple[st
         update["tracks"] = search.track_pieces(since or 0)
         update["segments_version"] = str(hash(tuple(store.segment_ids())))
     update |= {
+        "run": search.run,
+        "change": change,
         "utc_s": time.time(),
         "aircraft": aircraft_views(live),
         "launches": search.launch_sites(),
         "traffic": [
             traffic.model_dump() | {"text": alerts.traffic_label(traffic)} for traffic, _ in alerts.nearby_traffic(live)
         ],
-        "alerts": alerts.current_alerts(live),
+        "alerts": search.alerts(),
         "coverage_version": search.coverage.version,
     }
     return to_json(update).decode(), change

@@ -1,10 +1,11 @@
-"""What is drawn under the contacts: base maps, coverage and the grid."""
+"""What is drawn under the contacts: base maps, coverage and the grid. And what is known of any one place."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from fastapi import APIRouter, HTTPException, Query, Response
 
+from barnowl_ground import coordinates
 from barnowl_ground.grid_lines import GridLine, grid_lines
 from barnowl_ground.tiles import Tile, TileSource
 from barnowl_ground.web.search import Search
@@ -30,6 +31,12 @@ def layer_routes(search: Search) -> APIRouter:
     @routes.get("/grid")
     def grid(south: Degrees, west: Degrees, north: Degrees, east: Degrees) -> list[GridLine]:
         return grid_lines(((south, west), (north, east)))
+
+    @routes.get("/place")
+    def place(position: Annotated[str, Query(max_length=100)]) -> dict[str, Any]:
+        lat, lon = coordinates.parse_position(position)
+        pod = round(float(search.coverage.pod_at((lat, lon))), 4)
+        return {"lat": lat, "lon": lon, "formats": coordinates.labelled(lat, lon), "pod": pod}
 
     return routes
 

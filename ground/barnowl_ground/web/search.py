@@ -1,19 +1,32 @@
 """What every route and every browser shares: the station, and what is worked out from its store."""
 
+import secrets
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from barnowl.wire import Contact
+from barnowl.wire import Contact, RecallCurve
 from barnowl_ground.basemaps import Basemap, open_basemap
+from barnowl_ground.cot import CotSender
 from barnowl_ground.coverage import Coverage
 from barnowl_ground.recordings import ImportedRecordings, PlacePixel, flown_flight
 from barnowl_ground.station import Station
 from barnowl_ground.store import IncidentStore
+from barnowl_ground.web.alerts import Alert, current_alerts
 from barnowl_ground.web.track_lines import Piece, TrackLines
 
 CHANGES_PER_STEP = 200
 """A long incident's coverage is built in steps, so that memory stays small and the map shows its progress."""
+
+
+@dataclass(frozen=True)
+class Payload:
+    """What only the aircraft's own code knows. The ground imports none of it, so the caller hands it in."""
+
+    place_pixel: PlacePixel
+    recall: Callable[[], RecallCurve]
+    """Of the detector that a plan is to be flown with."""
 
 
 @dataclass
@@ -27,17 +40,24 @@ class _Followed:
 class Search:
     """Thread-safe."""
 
-    def __init__(self, station: Station, place_pixel: PlacePixel | None = None) -> None:
-        self.station = station
+    def __init__(self, station: Station, payload: Payload) -> None:
+        self.station, self.payload = station, payload
+        self.run = secrets.token_hex(4)
+        """Tells a page that the station has restarted, perhaps with other settings or another incident."""
         self.settings = station.settings
         self.store: IncidentStore = station.store
-        self.basemaps: list[Basemap] = [open_basemap(path) for path in self.settings.ground.basemaps]
-        self.recordings = ImportedRecordings(self.store, place_pixel)
+        files = self.settings.ground.basemaps or filter(None, [self.settings.geolocation.terrain])
+        self.basemaps: list[Basemap] = [open_basemap(path) for path in files]
+        self.recordings = ImportedRecordings(self.store, payload.place_pixel)
+        self.cot = CotSender(self.store, self.settings.ground.cot, station.live.statuses)
         self.coverage = Coverage(self.store.cover_factor)
         """It lags the store by a second or so. `whole_coverage` does not."""
         self._covered, self._drawn = _Followed(), _Followed()
         self._lines = TrackLines()
         self._takeoffs: dict[str, tuple[float, float]] = {}
+
+    def alerts(self) -> list[Alert]:
+        return current_alerts(self.station.live, self.cot.fault)
 
     def track_pieces(self, since: int = 0) -> list[Piece]:
         with self._drawn.lock:

@@ -16,11 +16,11 @@ from starlette.types import ASGIApp
 
 from barnowl.errors import InputError
 from barnowl_ground.link.credentials import Credentials
-from barnowl_ground.recordings import PlacePixel
 from barnowl_ground.station import Station
+from barnowl_ground.web.alarm_log import AlarmLog
 from barnowl_ground.web.app import build_app
 from barnowl_ground.web.login import Login, map_password
-from barnowl_ground.web.search import Search
+from barnowl_ground.web.search import Payload, Search
 
 LOOPBACK = "127.0.0.1"
 USUAL_PORT = 8080
@@ -35,8 +35,8 @@ class MapServer:
 
     url: str
 
-    def __init__(self, station: Station, place_pixel: PlacePixel | None = None) -> None:
-        self.search = Search(station, place_pixel)
+    def __init__(self, station: Station, payload: Payload) -> None:
+        self.search = Search(station, payload)
         self.network_urls: list[str] = []
         self.password: str | None = None
         self._ground = station.settings.ground
@@ -57,7 +57,8 @@ class MapServer:
                 listener = _listener(ground.listen, ground.network_port, "ground.listen or ground.network_port")
                 port = _serve(parts, app, listener, credentials.key_path)
                 self.network_urls = [f"https://{host}:{port}/" for host in _hosts_of(ground.listen)]
-            _run(parts, self._keep_coverage, self._stopping.set)
+            parts.enter_context(self.search.cot)
+            _run(parts, self._keep_up, self._stopping.set)
             self._parts = parts.pop_all()
         return self
 
@@ -73,21 +74,15 @@ class MapServer:
             while True:
                 time.sleep(3600)
 
-    def _keep_coverage(self) -> None:
-        behind = True
+    def _keep_up(self) -> None:
+        behind, alarms = True, AlarmLog(self.search.store)
         while not self._stopping.wait(COVERAGE_PAUSE_S if behind else COVERAGE_INTERVAL_S):
             try:
                 behind = self.search.advance_coverage()
+                alarms.note(self.search.alerts(), time.monotonic())
             except Exception:
-                logger.exception("coverage is not up to date")
+                logger.exception("coverage or the log is not up to date")
                 self._stopping.wait(10)
-
-
-def serve_map(station: Station, *, open_browser: bool, on_ready: Callable[[str], None] = lambda _: None) -> None:
-    """Returns at Ctrl-C. `on_ready` is given the address, with the password if there is one."""
-    with MapServer(station) as server:
-        on_ready(server.url + (f" with the password {server.password}" if server.password else ""))
-        server.wait(open_browser=open_browser)
 
 
 def _local_listener(port: int | None) -> socket.socket:

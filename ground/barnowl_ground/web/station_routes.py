@@ -9,7 +9,6 @@ from pydantic_core import to_json
 
 from barnowl_ground.store import LogEntry
 from barnowl_ground.web.aircraft_views import aircraft_views
-from barnowl_ground.web.alerts import current_alerts
 from barnowl_ground.web.forms import Remark, Signed
 from barnowl_ground.web.search import Search
 
@@ -23,7 +22,7 @@ def station_routes(search: Search) -> APIRouter:
 
     @routes.get("/aircraft")
     def aircraft() -> dict[str, Any]:
-        return {"aircraft": aircraft_views(live), "alerts": current_alerts(live), "refused": live.refused()}
+        return {"aircraft": aircraft_views(live), "alerts": search.alerts(), "refused": live.refused()}
 
     @routes.get("/aircraft/{name}/preview")
     def preview(name: str) -> Response:
@@ -58,8 +57,7 @@ def station_routes(search: Search) -> APIRouter:
         suffix = f".{extension}"
         if suffix not in exports.FORMATS:
             raise HTTPException(404, f"{suffix}: no such format; use {', '.join(exports.FORMATS)}")
-        basemap = search.basemaps[-1] if search.basemaps else None
-        data = exports.render(store, suffix, search.whole_coverage(), basemap)
+        data = exports.render(store, suffix, search.whole_coverage(), search.basemaps)
         name = re.sub(r"[^A-Za-z0-9-]+", "_", store.name).strip("_") or "incident"
         headers = {"Content-Disposition": f'attachment; filename="{name}{suffix}"'}
         return Response(data, headers=headers, media_type=exports.FORMATS[suffix])

@@ -47,7 +47,7 @@ function createCard(craft, count) {
     el("summary", {}, el("b", {}, craft.name), el("span.link"), el("span.figures"), el("span.trouble.bad")),
     el("img", { alt: `Live thermal view from ${craft.name}`, hidden: true }),
     el("ul"),
-    el("button", { onclick: resume }, "Stop looking closer"),
+    el("button", { onclick: resume, hidden: true }, "Stop looking closer"),
   );
 }
 
@@ -56,13 +56,15 @@ function updateCard(card, craft) {
   card.classList.toggle("old", craft.old);
   link.classList.toggle("bad", craft.old);
   setText(link, craft.old ? `Silent ${age(craft.age_s)}` : craft.route === "radio" ? `Radio, ${age(craft.age_s)}` : "Live");
-  setText(card.querySelector(".figures"), craft.figures);
+  refill(card.querySelector(".figures"), craft.figures, () => craft.figures.map((figure) => el("span", {}, figure)));
+  const stop = card.querySelector("button");
+  if (craft.looking_closer && stop.hidden) card.open = true;
+  stop.hidden = !craft.looking_closer;
   const troubles = craft.health.filter((line) => !line.good).map((line) => `✕ ${line.name}`);
   setText(card.querySelector(".trouble"), card.open ? "" : troubles.join(" "));
   if (!card.open) return;
   const row = (line) => el(line.good ? "li.good" : "li.bad", {}, el("span", {}, line.name), el("span", {}, line.text));
   refill(card.querySelector("ul"), craft.health, () => craft.health.map(row));
-  card.querySelector("button").hidden = !craft.looking_closer;
   preview.hidden = !craft.has_preview;
   if (craft.has_preview && preview.complete) {
     const path = `/api/aircraft/${craft.name}/preview?v=${Math.floor(Date.now() / PREVIEW_EVERY_MS)}`;

@@ -2,12 +2,15 @@
 
 import { byId } from "./dom.js";
 
+/** Its message is meant for the operator. */
+export class Refusal extends Error {}
+
 export async function request(path, options) {
   const response = await fetch(`/api/${path}`, options).catch(() => {
-    throw new Error("The ground station does not answer, so that was not done.");
+    throw new Refusal("The ground station does not answer, so that may not have been done.");
   });
   if (response.status === 401) location.assign("/login");
-  if (!response.ok) throw new Error((await response.json().catch(() => ({}))).error ?? response.statusText);
+  if (!response.ok) throw new Refusal((await response.json().catch(() => ({}))).error ?? response.statusText);
   return response;
 }
 
@@ -15,10 +18,15 @@ export const get = async (path) => (await request(path)).json();
 
 export const operator = () => byId("operator").value.trim() || "Operator";
 
-export async function send(path, fields = {}, method = "POST") {
-  const body = JSON.stringify({ who: operator(), ...fields });
-  return (await request(path, { method, body, headers: { "Content-Type": "application/json" } })).json();
+export async function post(path, fields, options = {}) {
+  const headers = { "Content-Type": "application/json" };
+  return (await request(path, { method: "POST", body: JSON.stringify(fields), headers, ...options })).json();
 }
+
+/** A change, in the operator's name. */
+export const send = (path, fields = {}, options = {}) => post(path, { who: operator(), ...fields }, options);
+
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 export const mediaUrl = (contact, name, role = name) => `/api/contacts/${contact.id}/${name}?v=${contact.media[role]}`;
 

@@ -1,32 +1,53 @@
 // The selected contact: pictures, clip, position, evidence and history.
 
 import { coalesced, get, mediaUrl, request } from "./api.js";
-import { byId, copy, el, refill } from "./dom.js";
+import { byId, copy, el, refill, setText } from "./dom.js";
 import { ageS, emit, on, select, selected, state } from "./state.js";
-import { age, clock, evidence, percent, STATE_WORDS } from "./words.js";
+import { age, clock, percent, STATE_WORDS } from "./words.js";
 
 /** The radio line gives the age of the fix. */
 const REFRESH_MS = 20000;
+const RETRY_MS = 2000;
+const HEIGHT_WORDS = {
+  rangefinder: "Height from the rangefinder",
+  terrain: "Height from the terrain model",
+  home: "Height above launch: on a slope the position is less sure",
+};
 
 const player = new Audio();
+const playhead = el("span.playhead", { hidden: true });
 let loadedAtMs = 0;
 
 /** The contact that the operator is looking at, or null while another is loading. Decisions apply to this one. */
 export let shown = null;
 
 export async function playClip() {
-  if (!shown?.media.clip) return;
-  const clip = await (await request(`contacts/${shown.id}/clip`)).blob();
+  if (!player.paused) return player.pause();
+  const id = shown?.media.clip && shown.id;
+  const clip = id && (await (await request(`contacts/${id}/clip`)).blob());
+  if (!clip || id !== state.selectedId) return;
   URL.revokeObjectURL(player.src);
   player.src = URL.createObjectURL(clip);
   await player.play();
 }
 
+function movePlayhead() {
+  playhead.hidden = player.paused;
+  playhead.style.left = `${(100 * player.currentTime) / player.duration}%`;
+  if (!player.paused) requestAnimationFrame(movePlayhead);
+}
+
+export const enlarge = () => byId("detail-pictures").classList.toggle("enlarged");
+
+export const copyButton = (kind, label, text) =>
+  el(`button.copy.${kind}`, { title: "Click to copy", onclick: () => copy(text) }, el("small", {}, label), el("span", {}, text));
+
 function title(contact) {
   return [
     el("b", {}, contact.label),
     el(`span.state.${contact.state}`, {}, STATE_WORDS[contact.state]),
-    el("p.quiet", {}, `${evidence(contact)} · ${percent(contact.confidence)} · ${age(ageS(contact))} ago`),
+    contact.simulated && el("span.badge", {}, "Simulated"),
+    el("p.quiet", {}, `Confidence ${percent(contact.confidence)} · ${age(ageS(contact))} ago`),
   ];
 }
 
@@ -35,18 +56,19 @@ function neighbourNotice(other) {
     event.preventDefault();
     select(other.id);
   };
-  const words = other.same_flight ? "" : `, from another flight (${other.aircraft}). It may be the same person`;
+  const words = other.same_flight ? "" : `, found separately (${other.aircraft}). It may be the same person`;
   return el("p", {}, el("a", { href: "#", onclick: open }, other.label), ` is ${Math.round(other.distance_m)} m away${words}.`);
 }
 
 function notices(contact) {
+  const note = contact.decisions.findLast((decision) => decision.action === "note");
   const dismissed = `Dismissed as ${contact.dismiss_reason}`;
   return [
     contact.state === "reopened" && el("p.reopened", {}, `${dismissed}, but since then ${contact.reopened_because.join(" and ")}.`),
     contact.state === "dismissed" && el("p.dismissed", {}, `${dismissed}.`),
     !contact.position && el("p.new", {}, `No position: ${contact.unplaced_reason ?? "the aircraft gave none"}.`),
-    contact.simulated && el("p.simulated", {}, "Simulated. Send nobody."),
     contact.team && el("p", {}, `Assigned to ${contact.team}.`),
+    note && el("p.note", {}, note.text, " ", el("small", {}, note.who)),
     ...contact.neighbours.map(neighbourNotice),
   ];
 }
@@ -73,28 +95,37 @@ function clip(contact) {
   if (!contact.media.clip) return [];
   return [
     el("button", { onclick: playClip }, "Play ", el("kbd", {}, "P")),
-    el("img", { src: mediaUrl(contact, "spectrogram", "clip"), alt: "Spectrogram of the clip" }),
+    el(
+      "figure.picture",
+      { onclick: playClip },
+      el("img", { src: mediaUrl(contact, "spectrogram", "clip"), alt: "Spectrogram of the clip" }),
+      el("figcaption", {}, "0 to 5 kHz"),
+      playhead,
+    ),
   ];
+}
+
+function restsOn({ rests_on, evidence }) {
+  const line = (name, words, present) => el(present ? "p.present" : "p.quiet", {}, el("b", {}, name), words);
+  return [line("Heat", rests_on.heat, evidence !== "sound"), line("Sound", rests_on.sound, evidence !== "heat")];
 }
 
 function position({ position: forms, radius_m }) {
   if (!forms) return [];
-  const button = (kind, label, text) =>
-    el(`button.copy.${kind}`, { title: "Click to copy", onclick: () => copy(text) }, el("small", {}, label), el("span", {}, text));
   const [first, ...others] = Object.entries(forms.formats);
   const circle = radius_m && `Within ${Math.ceil(radius_m)} m`;
   return [
-    button("first", ...first),
+    copyButton("first", ...first),
     el("p.quiet", {}, [circle, "WGS84", forms.from_launch].filter(Boolean).join(" · ")),
-    button("spoken", "Say on the radio", forms.radio_line),
-    ...others.map((format) => button("", ...format)),
+    copyButton("spoken", "Say on the radio", forms.radio_line),
+    ...others.map((format) => copyButton("", ...format)),
   ];
 }
 
-function evidenceLines(contact) {
+function origin(contact) {
   const seen = `From ${clock(contact.first_seen_utc_s)} to ${clock(contact.last_seen_utc_s)}`;
-  const origin = `Number ${contact.number} of ${contact.aircraft}'s flight ${contact.flight}`;
-  return el("p.quiet", {}, `${[...contact.evidence_lines, seen, origin].join(". ")}.`);
+  const number = `Number ${contact.number} of ${contact.aircraft}'s flight ${contact.flight}`;
+  return `${[seen, HEIGHT_WORDS[contact.height_source], number].filter(Boolean).join(". ")}.`;
 }
 
 export const historyLine = (utcSeconds, text, who) =>
@@ -110,7 +141,8 @@ function render(contact) {
   refill(byId("detail-pictures"), [id, media.crop, media.frame], () => pictures(contact));
   refill(byId("detail-clip"), [id, media.clip], () => clip(contact));
   refill(byId("detail-position"), contact.position, () => position(contact));
-  byId("detail-evidence").replaceChildren(evidenceLines(contact));
+  refill(byId("detail-evidence"), contact.rests_on, () => restsOn(contact));
+  setText(byId("detail-origin"), origin(contact));
   refill(byId("detail-history"), decisions, () => decisions.map((each) => historyLine(each.utc_s, each.line, each.who)).reverse());
 }
 
@@ -120,6 +152,7 @@ const load = coalesced(async () => {
   const contact = selected() ? await get(`contacts/${id}`) : null;
   if (id !== state.selectedId) return;
   shown = contact;
+  byId("detail").ariaBusy = false;
   render(shown);
   emit("shown");
 });
@@ -127,6 +160,8 @@ const load = coalesced(async () => {
 on("selected", () => {
   if (shown?.id === state.selectedId) return;
   shown = null;
+  byId("detail").ariaBusy = true;
+  byId("detail-body").scrollTop = 0;
   player.pause();
   load();
 });
@@ -136,9 +171,10 @@ on("contacts", () => {
 });
 
 on("live", () => {
-  if (shown && performance.now() - loadedAtMs > REFRESH_MS) load();
+  if (selected() && performance.now() - loadedAtMs > (shown ? REFRESH_MS : RETRY_MS)) load();
 });
 
 on("second", () => shown && byId("detail-title").replaceChildren(...title(shown).filter(Boolean)));
 
-byId("detail-pictures").onclick = ({ currentTarget }) => currentTarget.classList.toggle("enlarged");
+player.onplaying = movePlayhead;
+byId("detail-pictures").onclick = enlarge;

@@ -3,7 +3,7 @@
 import { canvasLayer, currentView, drawLabel, toWorld } from "./canvas-layer.js";
 import { colour } from "./dom.js";
 import { include, map, pickers, place, reveal } from "./map.js";
-import { on, select, selected, state } from "./state.js";
+import { emit, isUnopened, on, select, selected, state } from "./state.js";
 import { STATE_WORDS } from "./words.js";
 
 const WORLD_PX_PER_M = 256 / 40075017;
@@ -17,6 +17,7 @@ const SHAPES = {
   confirmed: new Path2D("M-7 0a7 7 0 1 0 14 0a7 7 0 1 0-14 0"),
   dismissed: new Path2D("M-4-6 0-2 4-6 6-4 2 0 6 4 4 6 0 2-4 6-6 4-2 0-6-4Z"),
 };
+const RAYS = new Path2D("M0-13v-7M0 13v7M9-9l5-5M-9 9l-5 5M9 9l5 5M-9-9l-5-5");
 const FONT = `700 13px ${getComputedStyle(document.body).fontFamily}`;
 
 function locate(contact) {
@@ -54,6 +55,10 @@ function drawMark(context, { contact, x, y, radius }) {
   Object.assign(context, { strokeStyle: "#0a0e13", fillStyle: fill, lineWidth: 3 });
   context.stroke(SHAPES[contact.state]);
   context.fill(SHAPES[contact.state]);
+  if (isUnopened(contact)) {
+    Object.assign(context, { strokeStyle: fill, lineWidth: 2 });
+    context.stroke(RAYS);
+  }
   if (contact.id === state.selectedId) {
     Object.assign(context, { strokeStyle: "#fff", lineWidth: 2 });
     context.stroke(new Path2D("M-14-7v-7h7M7-14h7v7M14 7v7h-7M-7 14h-7v-7"));
@@ -75,8 +80,8 @@ function drawLabels(context, marks) {
 
 const redraw = canvasLayer("contacts", (context, view) => {
   const marks = inView(view);
-  const chosen = marks.findIndex((mark) => mark.contact.id === state.selectedId);
-  if (chosen > 0) marks.unshift(...marks.splice(chosen, 1));
+  const prominence = ({ contact }) => (contact.id === state.selectedId ? 2 : Number(isUnopened(contact)));
+  marks.sort((one, other) => prominence(other) - prominence(one));
   for (const { contact, x, y } of marks.slice(MOST_IN_FULL).reverse()) {
     context.fillStyle = COLOURS[contact.state];
     context.fillRect(Math.round(x) - 1, Math.round(y) - 1, 3, 3);
@@ -95,7 +100,7 @@ on("contacts", () => {
 
 on("selected", (how) => {
   const contact = selected();
-  if (how.reveal && contact?.world) reveal(place(contact.lat, contact.lon));
+  if (how.byOperator && contact?.world) reveal(place(contact.lat, contact.lon));
   redraw();
 });
 
@@ -103,5 +108,6 @@ map.on("click", ({ containerPoint, latlng }) => {
   if (pickers.size) return pickers.forEach((handler) => handler(latlng));
   const distance = ({ x, y }) => Math.hypot(x - containerPoint.x, y - containerPoint.y);
   const [nearest] = inView(currentView()).sort((one, other) => distance(one) - distance(other));
-  if (nearest && distance(nearest) < Math.max(REACH_PX, nearest.radius)) select(nearest.contact.id);
+  if (nearest && distance(nearest) < REACH_PX) select(nearest.contact.id);
+  else emit("ground", latlng);
 });

@@ -2,14 +2,11 @@
 
 import { mediaUrl } from "./api.js";
 import { byId, el, setText, syncChildren } from "./dom.js";
-import { ageS, needsReview, on, select, state } from "./state.js";
+import { ageS, isUnopened, needsReview, on, select, state } from "./state.js";
 import { age, evidence, percent, STATE_WORDS } from "./words.js";
 
-const ROW_PX = 70;
-const FRESH_MS = 4000;
-
 const list = byId("list");
-const freshUntilMs = new Map();
+const rowPx = () => parseFloat(getComputedStyle(list).getPropertyValue("--row"));
 
 function lastLine(contact) {
   if (contact.lat === null) return el("span.unplaced", {}, "No position");
@@ -21,7 +18,7 @@ function lastLine(contact) {
 function createRow(contact) {
   const picture = contact.media.crop
     ? el("img", { src: mediaUrl(contact, "crop"), alt: "" })
-    : el("span", {}, contact.evidence === "sound" ? "heard" : "…");
+    : el("span", {}, contact.evidence === "sound" ? "heard" : "no picture yet");
   const radius = contact.radius_m && `±${Math.ceil(contact.radius_m)} m`;
   return el(
     `div.contact.${contact.state}`,
@@ -34,20 +31,17 @@ function createRow(contact) {
 }
 
 function render() {
-  byId("rows").style.height = `${state.ordered.length * ROW_PX}px`;
-  const first = Math.floor(list.scrollTop / ROW_PX);
-  const shown = state.ordered.slice(first, first + Math.ceil(list.clientHeight / ROW_PX) + 1);
+  const heightPx = rowPx();
+  byId("rows").style.height = `${state.ordered.length * heightPx}px`;
+  const first = Math.max(0, Math.floor(list.scrollTop / heightPx));
+  const shown = state.ordered.slice(first, first + Math.ceil(list.clientHeight / heightPx) + 1);
   syncChildren(byId("rows"), shown, (contact) => `${contact.id} ${contact.change}`, createRow, (row, contact, index) => {
-    Object.assign(row.style, { top: `${(first + index) * ROW_PX}px`, height: `${ROW_PX}px` });
+    row.style.top = `${(first + index) * heightPx}px`;
     row.ariaSelected = contact.id === state.selectedId;
-    row.classList.toggle("fresh", freshUntilMs.get(contact.id) > performance.now());
+    row.classList.toggle("unopened", isUnopened(contact));
     setText(row.querySelector("time"), age(ageS(contact)));
   });
 }
-
-on("news", (contacts) => {
-  for (const contact of contacts) freshUntilMs.set(contact.id, performance.now() + FRESH_MS);
-});
 
 on("contacts", () => {
   const waiting = state.ordered.filter(needsReview).length;
@@ -58,8 +52,8 @@ on("contacts", () => {
 });
 
 on("selected", () => {
-  const top = ROW_PX * state.ordered.findIndex((contact) => contact.id === state.selectedId);
-  list.scrollTop = Math.min(top, Math.max(list.scrollTop, top + ROW_PX - list.clientHeight));
+  const top = rowPx() * state.ordered.findIndex((contact) => contact.id === state.selectedId);
+  list.scrollTop = Math.min(top, Math.max(list.scrollTop, top + rowPx() - list.clientHeight));
   list.setAttribute("aria-activedescendant", `contact-${state.selectedId}`);
   render();
 });

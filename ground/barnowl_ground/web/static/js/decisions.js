@@ -3,13 +3,17 @@
 import { send } from "./api.js";
 import { shown } from "./contact-detail.js";
 import { ask, byId, el, toast } from "./dom.js";
-import { needsReview, on, select, state } from "./state.js";
+import { needsReview, on, select, state, unopened } from "./state.js";
 
 export const REASONS = ["our team", "another person", "animal", "object"];
+
+const TIMEOUT_MS = 30000;
 
 let lastTeam = "";
 /** A decision moves a contact in the list. Stepping on goes to the neighbours that it had before. */
 let formerNeighbours = null;
+/** Notes that did not reach the station, offered again so that nobody types one twice. */
+const unsaved = new Map();
 let queue = Promise.resolve();
 
 function neighboursOf(id) {
@@ -25,7 +29,7 @@ export function step(direction) {
 
 export function selectMostUrgent() {
   const waiting = state.ordered.filter(needsReview);
-  const next = waiting.find((contact) => contact.id !== state.selectedId) ?? waiting[0];
+  const next = unopened()[0] ?? waiting.find((contact) => contact.id !== state.selectedId) ?? waiting[0];
   if (next) select(next.id);
   else toast("Every contact has been reviewed.");
 }
@@ -34,7 +38,8 @@ async function decide(contact, action, text = "") {
   if (!contact) return toast("No contact is on show yet, so nothing was decided.", true);
   if (formerNeighbours?.id !== contact.id) formerNeighbours = neighboursOf(contact.id);
   // One at a time, so that an undo cannot overtake the decision that it is meant for.
-  queue = queue.catch(() => {}).then(() => send(`contacts/${contact.id}/decisions`, { action, text, signs: contact.signs }));
+  const fields = { action, text, signs: contact.signs };
+  queue = queue.catch(() => {}).then(() => send(`contacts/${contact.id}/decisions`, fields, { signal: AbortSignal.timeout(TIMEOUT_MS) }));
   const after = await queue;
   toast(action === "undo" ? `Undid the last decision on ${after.label}` : after.decisions.at(-1).line);
 }
@@ -51,8 +56,11 @@ export async function assign() {
 
 export async function note() {
   const contact = shown;
-  const text = contact && (await ask(`Note on ${contact.label}`, "Save", { maxLength: 2000 }));
-  if (text) await decide(contact, "note", text);
+  const text = contact && (await ask(`Note on ${contact.label}`, "Save", { maxLength: 2000, value: unsaved.get(contact.id) }));
+  if (!text) return;
+  unsaved.set(contact.id, text);
+  await decide(contact, "note", text);
+  unsaved.delete(contact.id);
 }
 
 function canLookCloser() {

@@ -8,13 +8,14 @@ export { L };
 
 const MAX_ZOOM = 22;
 const CLOSEST_FIT_ZOOM = 19;
+const FOUND_ZOOM = 17;
 
 export const map = L.map("map", {
   center: [20, 0],
   zoom: 2,
   minZoom: 2,
   maxZoom: MAX_ZOOM,
-  zoomSnap: 0.25,
+  zoomSnap: 0.125,
   zoomAnimation: false,
   fadeAnimation: false,
   zoomControl: false,
@@ -56,8 +57,8 @@ function coveredPx() {
 
 function fit() {
   if (!everything.isValid()) return;
-  fitted = everything.pad(0.12).extend(everything.getCenter().toBounds(60));
-  map.fitBounds(fitted, { paddingTopLeft: [coveredPx(), 0], maxZoom: CLOSEST_FIT_ZOOM, animate: false });
+  fitted = everything.pad(0.08).extend(everything.getCenter().toBounds(60));
+  map.fitBounds(fitted, { paddingTopLeft: [coveredPx(), 0], paddingBottomRight: [10, 20], maxZoom: CLOSEST_FIT_ZOOM, animate: false });
 }
 
 export function showAll() {
@@ -68,6 +69,11 @@ export function showAll() {
 export function reveal(position) {
   if (following && fitted?.contains(position)) return;
   map.panInside(position, { paddingTopLeft: [coveredPx() + 50, 60], padding: [60, 60], animate: false });
+}
+
+export function centreOn(position) {
+  following = false;
+  map.setView(position, Math.max(map.getZoom(), FOUND_ZOOM), { animate: false });
 }
 
 /** While a tool is picking, clicks on the map go to it and select no contact. */

@@ -1,6 +1,6 @@
 // The panels that open over the map, one at a time, and the log among them.
 
-import { coalesced, get, send } from "./api.js";
+import { coalesced, get, pause, send } from "./api.js";
 import { historyLine } from "./contact-detail.js";
 import { byId, refill } from "./dom.js";
 import { emit, on } from "./state.js";
@@ -28,7 +28,7 @@ const loadLog = coalesced(async () => {
   if (!isOpen("log-panel")) return;
   const entries = await get(`log?last=${LOG_LINES}`);
   refill(byId("log"), entries, () => entries.map((entry) => historyLine(entry.utc_s, entry.text, entry.who)).reverse());
-  await new Promise((resolve) => setTimeout(resolve, LOG_EVERY_MS));
+  await pause(LOG_EVERY_MS);
 });
 
 byId("log-form").onsubmit = async (event) => {

@@ -1,28 +1,56 @@
-// Planning a flight over a segment or its gaps: the form, the preview on the map, and the mission files.
+// Planning flights over a segment or its gaps: the form, the preview on the map, the mission files and the upload.
 
-import { request } from "./api.js";
-import { byId, colour, el } from "./dom.js";
-import { L, map, placeAll } from "./map.js";
+import { post, send } from "./api.js";
+import { ask, byId, colour, el, setText } from "./dom.js";
+import { include, L, labelled, map, placeAll, showAll } from "./map.js";
 import { on } from "./state.js";
 import { percent } from "./words.js";
 
 const NUMBERS = ["focal_mm", "height_m", "speed_m_s", "battery_min", "aircraft"];
+const STYLE = { color: colour("good"), weight: 2, interactive: false };
 
 const form = byId("plan-form");
 const fields = form.elements;
-const preview = L.polyline([], { color: colour("good"), weight: 2, interactive: false }).addTo(map);
+const preview = L.featureGroup().addTo(map);
 
-function clear() {
-  for (const link of byId("plan-result").querySelectorAll("a")) URL.revokeObjectURL(link.href);
+function forget() {
   byId("plan-result").replaceChildren();
-  preview.setLatLngs([]);
+  preview.clearLayers();
 }
 
-function flightRow(flight, index) {
-  const link = ([suffix, text]) =>
-    el("a", { href: URL.createObjectURL(new Blob([text])), download: `search-${index + 1}${suffix}` }, suffix);
-  const words = `Flight ${index + 1}, aircraft ${flight.aircraft}, ${Math.ceil(flight.minutes)} min`;
-  return el("p.row", {}, words, Object.entries(flight.files).map(link));
+function draw(flights) {
+  flights.forEach((flight, index) => {
+    const path = placeAll(flight.path);
+    L.polyline(path, { ...STYLE, className: "planned" }).addTo(preview);
+    const middle = L.circleMarker(path[path.length >> 1], { ...STYLE, radius: 2 });
+    labelled(middle, `Flight ${index + 1}`).addTo(preview);
+  });
+  include(preview.getBounds());
+  showAll();
+}
+
+function uploader({ id, upload_to }, number) {
+  const outcome = el("p.outcome", { role: "status" });
+  const upload = async () => {
+    if ((await ask(`Replace the mission of the aircraft at ${upload_to} with flight ${number}?`, "Upload")) === null) return;
+    button.disabled = true;
+    setText(outcome, "Uploading, then reading it back…");
+    // It stays beside its flight, where a toast would vanish before the pilot asks.
+    const words = await send(`plans/${id}/${number}/upload`).then(
+      ({ items }) => `✓ Uploaded ${items} items, and read them back the same.`,
+      ({ message }) => `✕ ${message}`,
+    );
+    setText(outcome, words);
+    button.disabled = false;
+  };
+  const button = el("button", { onclick: upload, ariaLabel: `Upload flight ${number}` }, "Upload");
+  return [button, outcome];
+}
+
+function flightRow(plan, flight, number) {
+  const links = Object.entries(flight.files).map(([suffix, href]) => el("a.button", { href, download: "" }, suffix));
+  const words = el("p", {}, el("b", {}, `Flight ${number}`), `: aircraft ${flight.aircraft}, ${Math.ceil(flight.minutes)} min`);
+  return el("div.row.flight", {}, words, links, plan.upload_to && uploader(plan, number));
 }
 
 function wishes() {
@@ -38,16 +66,20 @@ function wishes() {
 
 form.onsubmit = async (event) => {
   event.preventDefault();
-  clear();
-  event.submitter.disabled = true;
-  const options = { method: "POST", body: JSON.stringify(wishes()), headers: { "Content-Type": "application/json" } };
-  const { figures, notes, flights } = await (await request("plan", options).finally(() => (event.submitter.disabled = false))).json();
-  preview.setLatLngs(flights.map((flight) => placeAll(flight.path)));
-  const summary = `${figures.area_ha.toFixed(1)} ha, lines ${figures.spacing_m} m apart, expected POD ${percent(figures.expected_pod)}`;
-  byId("plan-result").append(el("b", {}, summary), ...flights.map(flightRow), ...notes.map((note) => el("p.quiet", {}, note)));
+  forget();
+  Object.assign(byId("plan"), { disabled: true, textContent: "Planning…" });
+  const plan = await post("plans", wishes()).finally(() => Object.assign(byId("plan"), { disabled: false, textContent: "Plan" }));
+  const { area_ha, spacing_m, expected_pod } = plan.figures;
+  const notes = plan.upload_to ? plan.notes : [...plan.notes, "To upload from here, start barnowl ground with --upload ADDRESS."];
+  byId("plan-result").replaceChildren(
+    el("b", {}, `${area_ha.toFixed(1)} ha, lines ${spacing_m} m apart, expected POD ${percent(expected_pod)}`),
+    ...notes.map((note) => el("p.note", {}, note)),
+    ...plan.flights.map((flight, index) => flightRow(plan, flight, index + 1)),
+  );
   byId("plan-result").scrollIntoView({ block: "nearest" });
+  draw(plan.flights);
 };
-form.oninput = clear;
+form.oninput = form.onreset = forget;
 
 on("hello", ({ lens_is_set }) => {
   // The swath differs fourfold between lenses, so none is assumed.
@@ -64,4 +96,5 @@ on("segments", (segments) => {
   const option = ({ id, name }) => el("option", { value: id, selected: id === before }, name);
   fields.segment.replaceChildren(el("option", { value: "" }, "Every segment"), ...segments.map(option));
   form.hidden = !segments.length;
+  byId("nothing-to-plan").hidden = segments.length > 0;
 });

@@ -5,6 +5,7 @@ import { ask, byId, el, refill, setText, toast } from "./dom.js";
 import { include, L, labelled, map, pickWith, place, showAll } from "./map.js";
 import { isOpen } from "./panels.js";
 import { emit, on } from "./state.js";
+import { percent } from "./words.js";
 
 const MOST_LABELS = 40;
 const FIGURES_EVERY_MS = 3000;
@@ -14,11 +15,13 @@ const outlines = L.layerGroup().addTo(map);
 const sketch = L.polygon([], { ...STYLE, color: "#fff", fill: true }).addTo(map);
 const firstCorner = L.circleMarker([0, 0], { radius: 4, color: "#fff", interactive: false });
 let corners = [];
+let segmentCount = 0;
 let shownVersion = null;
 let figuresAtMs = 0;
 
 const loadOutlines = coalesced(async () => {
   const segments = await get("segments");
+  segmentCount = segments.length;
   outlines.clearLayers();
   for (const { name, geometry } of segments) {
     const outline = L.geoJSON(geometry, { ...STYLE, coordsToLatLng: ([lon, lat]) => place(lat, lon) }).addTo(outlines);
@@ -34,9 +37,9 @@ const loadOutlines = coalesced(async () => {
 
 function segmentRow({ id, name, area_ha, pod }) {
   const remove = async () => {
-    if ((await ask(`Remove the segment ${name}?`, "Remove")) !== null) await send(`segments/${id}`, {}, "DELETE");
+    if ((await ask(`Remove the segment ${name}?`, "Remove")) !== null) await send(`segments/${id}`, {}, { method: "DELETE" });
   };
-  const figures = el("small", {}, `${area_ha.toFixed(1)} ha · POD ${Math.floor(100 * pod)} %`);
+  const figures = el("small", {}, `${area_ha.toFixed(1)} ha · POD ${percent(pod)}`);
   return el("li", {}, el("span", {}, name, figures), el("button", { onclick: remove, ariaLabel: `Remove ${name}` }, "Remove"));
 }
 
@@ -64,7 +67,7 @@ function setDrawing(drawing) {
 }
 
 byId("draw").onclick = () => {
-  byId("segment-name").value = `Segment ${byId("segments").children.length + 1}`;
+  byId("segment-name").value = `Segment ${segmentCount + 1}`;
   setDrawing(true);
 };
 byId("draw-back").onclick = () => setCorners(corners.slice(0, -1));

@@ -25,7 +25,7 @@ export function play(tune) {
 }
 
 function show() {
-  const text = audio.state !== "running" ? "Click for sound" : muted ? "Sound off" : "Sound on";
+  const text = audio.state !== "running" ? "Turn sound on" : muted ? "Sound off" : "Sound on";
   Object.assign(byId("sound"), { textContent: text, className: text === "Sound on" ? "" : "off" });
 }
 

@@ -7,14 +7,23 @@ export function on(event, listener) {
   listeners.set(event, [...(listeners.get(event) ?? []), listener]);
 }
 
+/** A fault in one part must not keep a contact from the others. */
 export function emit(event, value) {
-  for (const listener of listeners.get(event) ?? []) listener(value);
+  for (const listener of listeners.get(event) ?? []) {
+    try {
+      listener(value);
+    } catch (error) {
+      reportError(error);
+    }
+  }
 }
 
 export const state = {
   contacts: new Map(),
   ordered: [],
-  selectedId: null,
+  selectedId: sessionStorage.getItem("selected"),
+  /** Ids of the contacts that are news, until this operator opens them. */
+  unopenedIds: new Set(),
   aircraft: [],
   /** The station's clock less this browser's: a tablet with no network can be far out. */
   clockOffsetS: 0,
@@ -31,9 +40,14 @@ export function ageS(contact) {
 export const selected = () => state.contacts.get(state.selectedId);
 export const needsReview = (contact) => contact.state === "new" || contact.state === "reopened";
 
-export function select(id, { reveal = true } = {}) {
+export const isUnopened = (contact) => state.unopenedIds.has(contact.id) && needsReview(contact);
+export const unopened = () => state.ordered.filter(isUnopened);
+
+export function select(id, { byOperator = true } = {}) {
   state.selectedId = id;
-  emit("selected", { reveal });
+  sessionStorage.setItem("selected", id);
+  if (byOperator) state.unopenedIds.delete(id);
+  emit("selected", { byOperator });
 }
 
 function byUrgency({ urgency: one }, { urgency: other }) {
@@ -57,8 +71,12 @@ export function receiveContacts(contacts, whole) {
   }
   if (whole && !selected()) state.selectedId = null;
   state.ordered = [...state.contacts.values()].sort(byUrgency);
-  if (news.length && connectedBefore) emit("news", news);
+  if (news.length && connectedBefore) {
+    for (const contact of news) state.unopenedIds.add(contact.id);
+    emit("news");
+  }
   connectedBefore = true;
   emit("contacts");
-  if (state.selectedId === null && state.ordered.length) select(state.ordered[0].id, { reveal: false });
+  const first = state.selectedId ?? state.ordered[0]?.id;
+  if (first && (whole || state.selectedId === null)) select(first, { byOperator: false });
 }

@@ -4,10 +4,11 @@ import { coalesced, get, send } from "./api.js";
 import { byId, el, setText, toast } from "./dom.js";
 import { L, map, pickWith, place, placeAll, reveal } from "./map.js";
 import { isOpen } from "./panels.js";
-import { on, select } from "./state.js";
+import { on, select, selected } from "./state.js";
 import { clock } from "./words.js";
 
 const PLAY_INTERVAL_MS = 100;
+const STEP_FRAMES = 10;
 
 const [chooser, scrubber, picture] = ["recording", "scrubber", "video-frame"].map(byId);
 const footprint = L.polygon([], { color: "#fff", weight: 2, fillOpacity: 0.15, interactive: false }).addTo(map);
@@ -76,25 +77,48 @@ function choose() {
   return showFrame();
 }
 
-on("panel", async (id) => {
+function stepBy(frames) {
   setPlaying(false);
-  showFootprint([]);
-  pickWith("video", null);
-  shown = null;
-  if (id !== "video-panel") return;
+  scrubber.valueAsNumber += frames;
+  return showFrame();
+}
+
+const open = coalesced(async () => {
+  if (!isOpen("video-panel")) return;
   const flight = chosen()?.flight;
   recordings = (await get("recordings")).sort((one, other) => other.start_utc_s - one.start_utc_s);
   const option = (each) => el("option", { selected: each.flight === flight }, `${each.aircraft}, ${clock(each.start_utc_s)}`);
   chooser.replaceChildren(...recordings.map(option));
   byId("no-recordings").hidden = recordings.length > 0;
   byId("video").hidden = !recordings.length;
-  if (!recordings.length || !isOpen(id)) return;
+  if (!recordings.length || !isOpen("video-panel")) return;
   pickWith("video", jumpTo);
   await choose();
 });
 
+on("panel", () => {
+  setPlaying(false);
+  showFootprint([]);
+  pickWith("video", null);
+  shown = null;
+  open();
+});
+
+on("second", () => recordings.length || open());
+
+on("selected", ({ byOperator }) => {
+  const contact = selected();
+  const index = recordings.findIndex((each) => each.flight === contact?.flight);
+  if (!byOperator || !isOpen("video-panel") || index < 0 || contact.lat === null) return;
+  chooser.selectedIndex = index;
+  scrubber.max = chosen().frames - 1;
+  jumpTo(place(contact.lat, contact.lon));
+});
+
 chooser.onchange = choose;
 scrubber.oninput = showFrame;
+byId("video-back").onclick = () => stepBy(-STEP_FRAMES);
+byId("video-on").onclick = () => stepBy(STEP_FRAMES);
 byId("video-play").onclick = () => setPlaying(playTimer === null);
 picture.onclick = ({ clientX, clientY }) => {
   setPlaying(false);

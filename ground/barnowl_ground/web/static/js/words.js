@@ -2,7 +2,8 @@
 
 export const STATE_WORDS = { new: "Unreviewed", reopened: "Look again", confirmed: "Confirmed", dismissed: "Dismissed" };
 
-export const percent = (share) => `${Math.round(100 * share)} %`;
+/** Rounded down, as the exports do, so that nothing is ever called certain. */
+export const percent = (share) => `${Math.min(Math.floor(100 * share + 1e-9), 99)} %`;
 
 export function age(seconds) {
   if (seconds < 60) return `${Math.max(0, Math.floor(seconds))} s`;
@@ -21,6 +22,7 @@ export function clock(utcSeconds) {
 }
 
 export function evidence(contact) {
+  if (contact.marked) return "Marked by eye";
   const sound = contact.sound_label ?? "sound";
   const words = { heat: "Heat", sound: `${sound[0].toUpperCase()}${sound.slice(1)} only`, both: `Heat + ${sound}` };
   return words[contact.evidence] + (contact.moving ? ", moving" : "");
