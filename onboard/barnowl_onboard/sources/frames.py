@@ -1,11 +1,13 @@
 """Thermal frames from files: an image, a NumPy array, a video, or a folder of them."""
 
 import itertools
+import logging
 import math
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,7 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from barnowl.datasets.images import IMAGE_SUFFIXES
 from barnowl.errors import InputError
@@ -25,6 +28,11 @@ VIDEO_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".m
 
 _SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES | {".npy"}
 _SAMPLE_FRAMES = 8
+_SEEK_FRAMES = 50  # a seek decodes about this many frames
+_END_SLACK_S = 1.0
+_GREY_16_BITS = int.from_bytes(b"Y1\0\x10", "little")  # FFmpeg's tag for gray16le
+_LIMIT = f"the limit is {MAX_PIXELS // 10**6} megapixels; give the camera's own frames"
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +57,19 @@ def read_frames(path: Path, palette: Palette = "auto") -> Iterator[FileFrame]:
 def read_image(path: Path, palette: Palette = "auto") -> Pixels:
     """A file's first frame."""
     return next(read_frames(path, palette)).pixels
+
+
+def sample_frames(files: Sequence[Path], count: int) -> Iterator[Pixels]:
+    """About `count` frames from all through the files, read as `auto`. A damaged file gives none."""
+    chosen = files[:: -(-len(files) // count)]
+    for file in chosen:
+        with suppress(InputError):
+            if file.suffix.lower() in VIDEO_SUFFIXES:
+                samples = _video_samples(file, count // len(chosen))
+                yield from map(_video_converter(samples, "auto"), samples)
+            else:
+                stills = _stills(file)
+                yield from (_as_pixels(one, file, "auto") for one in stills[:: -(-len(stills) * len(chosen) // count)])
 
 
 def count_frames(path: Path) -> int:
@@ -90,20 +111,34 @@ def _count(file: Path) -> int:
 
 
 def _read_file(file: Path, palette: Palette) -> Iterator[tuple[float | None, Pixels]]:
-    suffix = file.suffix.lower()
-    if suffix in VIDEO_SUFFIXES:
+    if file.suffix.lower() in VIDEO_SUFFIXES:
         return _video_frames(file, palette)
-    stills = _array_stack(file) if suffix == ".npy" else _image_pages(file)
-    return ((None, _as_pixels(still, file, palette)) for still in stills)
+    return ((None, _as_pixels(still, file, palette)) for still in _stills(file))
+
+
+def _stills(file: Path) -> NDArray[Any] | list[NDArray[Any]]:
+    return _array_stack(file) if file.suffix.lower() == ".npy" else _image_pages(file)
 
 
 def _check_size(rows: float, columns: float, file: Path) -> None:
     if not 0 < rows * columns <= MAX_PIXELS:
-        limit = f"the limit is {MAX_PIXELS // 10**6} megapixels"
-        raise InputError(f"{file}: its frames are {columns:.0f}x{rows:.0f}, and {limit}; give the camera's own frames")
+        raise InputError(f"{file}: its frames are {columns:.0f}x{rows:.0f}, and {_LIMIT}")
+
+
+def _check_header(file: Path) -> None:
+    """A small file can unpack to gigabytes. Whatever else is wrong with it, decoding finds out."""
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(file) as image:
+            columns, rows = image.size
+    except Image.DecompressionBombError as error:
+        raise InputError(f"{file}: its frames are huge, and {_LIMIT}") from error
+    except (OSError, ValueError):
+        return
+    _check_size(rows, columns, file)
 
 
 def _image_pages(file: Path) -> list[NDArray[Any]]:
+    _check_header(file)
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # cameras' own TIFF tags each draw a warning
     content, flags = np.fromfile(file, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
     try:
@@ -154,31 +189,43 @@ def _opened_video(file: Path) -> Iterator[cv2.VideoCapture]:
         if not video.isOpened():
             raise InputError(f"{file}: not a video, or cut off before its index was written; copy or convert it again")
         _check_size(video.get(cv2.CAP_PROP_FRAME_HEIGHT), video.get(cv2.CAP_PROP_FRAME_WIDTH), file)
+        if video.get(cv2.CAP_PROP_CODEC_PIXEL_FORMAT) == _GREY_16_BITS:
+            video.set(cv2.CAP_PROP_CONVERT_RGB, 0)  # or a person's few hundred counts would become one grey level
         yield video
     finally:
         video.release()
 
 
 def _video_frames(file: Path, palette: Palette) -> Iterator[tuple[float | None, Pixels]]:
-    convert = white_hot_converter(_video_samples(file), palette)
+    convert = _video_converter(_video_samples(file, _SAMPLE_FRAMES), palette)
     with _opened_video(file) as video:
-        rate_hz, offset_s = video.get(cv2.CAP_PROP_FPS), -math.inf
+        rate_hz, offset_s = video.get(cv2.CAP_PROP_FPS) or 25, -math.inf
         while (result := video.read())[0]:
             stamp_s = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            offset_s = stamp_s if stamp_s > offset_s else offset_s + 1 / (rate_hz or 25)
-            yield offset_s, convert(np.asarray(result[1], np.uint8))
+            offset_s = stamp_s if stamp_s > offset_s else offset_s + 1 / rate_hz
+            yield offset_s, convert(result[1])
+        stated_s = video.get(cv2.CAP_PROP_FRAME_COUNT) / rate_hz
+    if offset_s + 1 / rate_hz < stated_s - _END_SLACK_S:
+        _log.warning("%s: cut off or damaged: only %.1f of its %.1f s could be searched", file, offset_s, stated_s)
 
 
-def _video_samples(file: Path) -> list[NDArray[np.uint8]]:
+def _video_converter(samples: list[NDArray[Any]], palette: Palette) -> Callable[[NDArray[Any]], Pixels]:
+    return np.asarray if samples[0].dtype == np.uint16 else white_hot_converter(samples, palette)
+
+
+def _video_samples(file: Path, wanted: int) -> list[NDArray[Any]]:
     """Frames from all through the video, which may open on a title or a closed shutter."""
     samples = []
     with _opened_video(file) as video:
-        count = int(video.get(cv2.CAP_PROP_FRAME_COUNT))
-        for index in range(0, max(count, 1), count // _SAMPLE_FRAMES + 1 if count > 0 else 1):
-            if index:
+        count = max(int(video.get(cv2.CAP_PROP_FRAME_COUNT)), 1)
+        step = -(-count // wanted)
+        for index in range(0, count, step):
+            if step > _SEEK_FRAMES and index:
                 video.set(cv2.CAP_PROP_POS_FRAMES, index)
             if (result := video.read())[0]:
-                samples.append(np.asarray(result[1], np.uint8))
+                samples.append(result[1])
+            for _ in range(step - 1 if step <= _SEEK_FRAMES else 0):
+                video.grab()
     if not samples:
         raise InputError(f"{file}: no frame of this video can be decoded; convert it to H.264 MP4")
     return samples

@@ -37,7 +37,9 @@ _RAINBOW_MAPS = (cv2.COLORMAP_JET, cv2.COLORMAP_TURBO)
 def white_hot_converter(samples: Sequence[Bytes], palette: Palette) -> Callable[[Bytes], Bytes]:
     """A function from blue-green-red pictures like `samples` to grey. Black-hot comes out still black-hot."""
     colours = np.concatenate([_some_colours(sample) for sample in samples])
-    if palette not in ("auto", "rainbow") or np.median(np.ptp(colours, axis=1)) < _GREY_SPREAD:
+    if np.median(np.ptp(colours, axis=1)) < _GREY_SPREAD:
+        return _brightness if palette == "black-hot" else _redness
+    if palette not in ("auto", "rainbow"):
         return _brightness
     misfits = [float(_nearest(colours, ramp)[0].mean()) for ramp in _ramps()]
     first_rainbow = len(_BRIGHTENING_MAPS) + 1
@@ -47,14 +49,20 @@ def white_hot_converter(samples: Sequence[Bytes], palette: Palette) -> Callable[
     table = _level_by_colour(best)
 
     def convert(picture: Bytes) -> Bytes:
-        blue, green, red = np.moveaxis(picture >> 2, 2, 0)
-        return table[blue, green, red]
+        blue, green, red = (channel.astype(np.uint32) for channel in cv2.split(picture >> 2))
+        return table.take(blue << 12 | green << 6 | red)
 
     return convert
 
 
 def _brightness(picture: Bytes) -> Bytes:
     return np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), np.uint8)
+
+
+def _redness(picture: Bytes) -> Bytes:
+    """Grey as it is. "Red hot" is grey that turns red for the hottest things, which brightness would darken."""
+    brightness, red = _brightness(picture), cv2.extractChannel(picture, 2)
+    return np.where(cv2.subtract(red, brightness) > 2 * _GREY_SPREAD, np.uint8(255), brightness)
 
 
 def _some_colours(picture: Bytes) -> Bytes:
@@ -80,7 +88,7 @@ def _ramps() -> list[NDArray[np.float32]]:
 @cache
 def _level_by_colour(ramp: int) -> Bytes:
     colours = np.indices((64, 64, 64)).reshape(3, -1).T * 4 + 1.5
-    return _nearest(colours, _ramps()[ramp])[1].astype(np.uint8).reshape(64, 64, 64)
+    return _nearest(colours, _ramps()[ramp])[1].astype(np.uint8).ravel()
 
 
 def _nearest(colours: NDArray[Any], ramp: NDArray[np.float32]) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -1,5 +1,6 @@
 """Training crops: real frames at any scale and angle, bodies in wilderness, and a poor camera's faults on top."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -16,7 +17,9 @@ from barnowl_training.thermal.pasting import Sprites, populate
 CROP_PX = 128
 _CELLS = CROP_PX // CELL_PX
 _CELL_CENTRES_PX = (np.arange(_CELLS, dtype=np.float32) + 0.5) * CELL_PX
+_TILE_PX = CROP_PX // 2
 _NOISE_PX = 512
+_LEAST_SHOWN = 0.4
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,8 @@ class Pool:
     pasted_share: float
     as_filmed_share: float = 0.0
     """The crops that keep nearly the scale, angle and contrast of their frame."""
+    tiled_share: float = 0.0
+    """The crops that are made of four places. Most of a plain crop is easy ground, which teaches little."""
 
 
 class CropMaker:
@@ -67,9 +72,14 @@ class CropMaker:
         """The network's input (size, 128, 128, 1), and its targets as `encode_targets` lays them out."""
         pools = [pool for pool in pools if pool.spots]
         shares = np.array([pool.share for pool in pools])
+        tiled = shares * [pool.tiled_share for pool in pools]
         crops, targets = np.empty((size, CROP_PX, CROP_PX), np.float32), np.zeros((size, _CELLS, _CELLS, 7), np.float32)
         for index, choice in enumerate(rng.choice(len(pools), size, p=shares / shares.sum())):
-            crops[index], people, dont_care = self.crop(rng, pools[choice])
+            if rng.random() < pools[choice].tiled_share:
+                four = [pools[tile] for tile in rng.choice(len(pools), 4, p=tiled / tiled.sum())]
+                crops[index], people, dont_care = self._tiled(rng, four)
+            else:
+                crops[index], people, dont_care = self.crop(rng, pools[choice])
             encode_targets(people, dont_care, targets[index])
         return (crops[..., None].clip(0, 255).round() - np.float32(128)) / np.float32(GREY_UNIT), targets
 
@@ -77,7 +87,7 @@ class CropMaker:
         """Grey levels, people and don't-care regions."""
         picture, x, y = pool.spots[int(rng.random() * len(pool.spots))]
         as_filmed = rng.random() < pool.as_filmed_share
-        warp = _random_warp(rng, picture.grey.shape, x, y, as_filmed=as_filmed)
+        warp = _random_warp(rng, picture.grey.shape, x, y, CROP_PX, as_filmed=as_filmed)
         crop = _warped(picture.grey, warp)
         people, dont_care = _moved(picture.people, warp), _moved(picture.dont_care, warp)
         if not as_filmed and rng.random() < pool.pasted_share:
@@ -85,6 +95,20 @@ class CropMaker:
             crop *= rng.uniform(0.6, 1)
             people = np.vstack([people, *populate(rng, crop, cover, self._sprites)])
         return self._spoiled(rng, crop, strength=0.25 if as_filmed else 1.0), people, dont_care
+
+    def _tiled(self, rng: np.random.Generator, pools: Sequence[Pool]) -> tuple[Layer, Floats, Floats]:
+        crop, as_filmed = np.empty((CROP_PX, CROP_PX), np.float32), rng.random() < pools[0].as_filmed_share
+        people, dont_care = [], []
+        for pool, (left, top) in zip(pools, itertools.product((0, _TILE_PX), repeat=2), strict=True):
+            picture, x, y = pool.spots[int(rng.random() * len(pool.spots))]
+            warp = _random_warp(rng, picture.grey.shape, x, y, _TILE_PX, as_filmed=as_filmed)
+            crop[top : top + _TILE_PX, left : left + _TILE_PX] = _warped(picture.grey, warp, _TILE_PX)
+            boxes, shown = _clipped(_moved(np.vstack([picture.people, picture.dont_care]), warp), _TILE_PX)
+            boxes[:, :2] += left, top
+            whole = (shown > _LEAST_SHOWN) & (np.arange(len(boxes)) < len(picture.people))
+            people.append(boxes[whole])
+            dont_care.append(boxes[~whole & (shown > 0)])
+        return self._spoiled(rng, crop, strength=0.25 if as_filmed else 1.0), np.vstack(people), np.vstack(dont_care)
 
     def _spoiled(self, rng: np.random.Generator, crop: Layer, strength: float) -> Layer:
         """Another camera's smear, lens, gain curve, edge sharpening, shading and noise."""
@@ -126,26 +150,28 @@ def _window(rng: np.random.Generator, fields: Sequence[Layer]) -> Layer:
     return fields[int(which)][top : top + CROP_PX, left : left + CROP_PX]
 
 
-def _random_warp(rng: np.random.Generator, shape: tuple[int, ...], x: float, y: float, *, as_filmed: bool) -> Floats:
+def _random_warp(
+    rng: np.random.Generator, shape: tuple[int, ...], x: float, y: float, side_px: int, *, as_filmed: bool
+) -> Floats:
     """(2, 3), from the picture to the crop, with pixels' corners at whole numbers."""
     scale = math.exp(rng.uniform(-0.22, 0.22) if as_filmed else rng.triangular(-1.1, -0.4, 1.0))
     angle = rng.uniform(-np.pi, np.pi) if not as_filmed and rng.random() < 0.5 else rng.normal(0, 0.06)
     cos, sin, stretch = math.cos(angle), math.sin(angle), math.exp(rng.normal(0, 0.06))
     linear = scale * np.array([[cos, -sin], [sin, cos]]) * (stretch if rng.random() < 0.5 else -stretch, 1 / stretch)
-    centre = np.array([x, y]) + rng.uniform(-0.42, 0.42, 2) * CROP_PX / scale
-    margin = np.minimum(CROP_PX / 2 / scale, np.array(shape[::-1]) / 2)
+    centre = np.array([x, y]) + rng.uniform(-0.5, 0.5, 2) * (side_px - 28) / scale
+    margin = np.minimum(side_px / 2 / scale, np.array(shape[::-1]) / 2)
     centre = centre.clip(margin, shape[::-1] - margin)
-    return np.column_stack([linear, CROP_PX / 2 - linear @ centre])
+    return np.column_stack([linear, side_px / 2 - linear @ centre])
 
 
-def _warped(grey: NDArray[np.uint8], warp: Floats) -> Layer:
+def _warped(grey: NDArray[np.uint8], warp: Floats, side_px: int = CROP_PX) -> Layer:
     """Strong reductions go by way of twice the size, as a lens would average what sampling skips."""
     over = 2 if math.hypot(*warp[0, :2]) < 0.7 else 1
     warp = warp * over
     warp[:, 2] += warp[:, :2].sum(axis=1) / 2 - 0.5  # OpenCV puts pixels' centres at whole numbers
-    crop = cv2.warpAffine(grey, warp, (CROP_PX * over, CROP_PX * over), borderValue=(float(grey[::32, ::32].mean()),))
+    crop = cv2.warpAffine(grey, warp, (side_px * over, side_px * over), borderValue=(float(grey[::32, ::32].mean()),))
     if over > 1:
-        crop = cv2.resize(crop, (CROP_PX, CROP_PX), interpolation=cv2.INTER_AREA)
+        crop = cv2.resize(crop, (side_px, side_px), interpolation=cv2.INTER_AREA)
     return crop.astype(np.float32)
 
 
@@ -158,14 +184,19 @@ def _moved(boxes: Floats, warp: Floats) -> Floats:
     return np.hstack([centres - sizes / 2, sizes])
 
 
+def _clipped(boxes: Floats, side_px: int) -> tuple[Floats, Floats]:
+    """The part of each box that lies in the crop, and its share of the box."""
+    starts, ends = boxes[:, :2].clip(0, side_px), (boxes[:, :2] + boxes[:, 2:]).clip(0, side_px)
+    return np.hstack([starts, ends - starts]), (ends - starts).prod(axis=1) / (boxes[:, 2:].prod(axis=1) + 1e-6)
+
+
 def encode_targets(people: Floats, dont_care: Floats, targets: Layer) -> None:
     """Fills zeroed `targets`. Each cell has: is it a centre, how much it counts as empty, its box's weight, its box."""
     targets[..., 1] = 1
-    starts, ends = people[:, :2].clip(0, CROP_PX), (people[:, :2] + people[:, 2:]).clip(0, CROP_PX)
-    sizes = ends - starts
-    shown = sizes.prod(axis=1) / (people[:, 2:].prod(axis=1) + 1e-6)
+    people, shown = _clipped(people, CROP_PX)
+    starts, sizes = people[:, :2], people[:, 2:]
     lengths = sizes.max(axis=1, initial=0)
-    taught = (shown > 0.4) & (lengths >= 3.5) & (lengths <= LONGEST_PX)
+    taught = (shown > _LEAST_SHOWN) & (lengths >= 3.5) & (lengths <= LONGEST_PX)
     # Too little shows, or too much: neither right nor wrong. A giant's head and hands still count as empty.
     shrink = np.where(lengths > LONGEST_PX, 0.3, 0)[:, None] * sizes
     doubtful = np.hstack([starts + shrink, sizes - 2 * shrink])[~taught & (shown > 0)]

@@ -1,5 +1,6 @@
 """The training loop: rounds of steps, each after a search for false alarms, and each ending in a checkpoint."""
 
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,7 +15,7 @@ from barnowl_onboard.thermal.heatmap import CELL_PX, GREY_UNIT, SIDE_MULTIPLE_PX
 from barnowl_sim.bodies import Layer
 from barnowl_training.muon import Optimiser
 from barnowl_training.precision import fastest_precision
-from barnowl_training.thermal.crops import CropMaker, Picture, Pool, Spot, mirrored
+from barnowl_training.thermal.crops import CropMaker, Picture, Pool, Spot, mirrored, scaled
 from barnowl_training.thermal.network import build_network, detection_loss, export_network
 from barnowl_training.thermal.recipes import Recipe
 from barnowl_training.thermal.scoring import centred_in
@@ -23,8 +24,9 @@ _BATCH = 32
 _FRESH_PER_BATCH = 14
 _RECENT_CROPS = 4000
 _MAX_ROUND_STEPS = 1500
-_MINED_PER_ROUND = 700
-_MINED_SHARE = 0.22
+_MINED_PER_ROUND = 900
+_MINED_ROUNDS = 3
+_MINED_SHARE = 0.3
 _FALSE_ALARM_LOGIT = -1.3
 _LOGIT_STEPS = 16
 
@@ -46,6 +48,7 @@ class Run:
         )
         self._optimiser = Optimiser(network, lambda crops, targets: detection_loss(*network(crops), targets))
         self._recent: list[tuple[Layer, Layer]] = []
+        self._mined: deque[list[Spot]] = deque(maxlen=_MINED_ROUNDS)
         self.step = 0
         if checkpoint.exists():
             with np.load(checkpoint) as saved:
@@ -89,8 +92,10 @@ class Run:
 
     def _false_alarms(self, rng: np.random.Generator) -> Pool:
         chosen = rng.permutation(len(self._recipe.mined))[:_MINED_PER_ROUND]
-        spots = [spot for index in chosen for spot in _false_spots(self._logits, self._recipe.mined[index])]
-        return Pool(spots, _MINED_SHARE, pasted_share=0.5, as_filmed_share=0.5)
+        pictures = (scaled(self._recipe.mined[index], 0.5 if rng.random() < 0.3 else 1) for index in chosen)
+        self._mined.append([spot for picture in pictures for spot in _false_spots(self._logits, picture)])
+        spots = [spot for found in self._mined for spot in found]
+        return Pool(spots, _MINED_SHARE, pasted_share=0.6, as_filmed_share=0.62, tiled_share=0.7)
 
 
 def _false_spots(logits_of: Any, picture: Picture) -> list[Spot]:
@@ -101,5 +106,5 @@ def _false_spots(logits_of: Any, picture: Picture) -> list[Spot]:
     rows, columns = find_peaks(heat, 1, limit=len(picture.people) + 20)
     points = np.column_stack([columns + 0.5, rows + 0.5, np.zeros((len(rows), 2))]) * CELL_PX
     false = np.flatnonzero(~centred_in(points, np.vstack([picture.people, picture.dont_care])).any(axis=1))[:5]
-    repeats = 1 + heat[rows[false], columns[false]].clip(0, 32) // 8
+    repeats = 1 + (heat[rows[false], columns[false]].clip(0, 40) // 10).astype(int) ** 2
     return [(picture, x, y) for x, y in points[false.repeat(repeats), :2].tolist()]

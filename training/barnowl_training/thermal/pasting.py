@@ -72,7 +72,9 @@ def populate(rng: np.random.Generator, crop: Layer, cover: Layer | None, sprites
             sprite = _posed(rng, real, length_px / max(real.shape), upright=False)
         else:
             sprite = _posed(rng, _pick(rng, sprites.bodies), scale * rng.uniform(0.8, 1.2), upright=rng.random() < 0.5)
-        if box := _paste(rng, crop, _hidden(rng, sprite, sprites), cover, taken, rng.uniform(70, 270)):
+        if max(sprite.shape) > _LEAST_DECOY_PX + 4 and (cover is not None or rng.random() < 0.5):
+            sprite = _hidden(rng, sprite, sprites)
+        if box := _paste(rng, crop, sprite, cover, taken, rng.uniform(70, 270)):
             people.append(box)
     for _ in range(int(rng.choice((0, 0, 1, 3)))):
         is_rock = rng.random() < 0.65
@@ -166,7 +168,8 @@ def _paste(
     if stands_out:
         if level > 205:
             return None
-        contrast = max(contrast, (30 + 3 * clutter) / max(float(heat[alpha > 0.5 * alpha.max()].mean()), 0.15))
+        least = 25 + 3 * clutter + 200 / max(width, height)  # what has no shape to be known by must be bright
+        contrast = max(contrast, least / max(float(heat[alpha > 0.5 * alpha.max()].mean()), 0.15))
     # On sun-warmed ground clothes are no warmer than the ground, and only skin stands out.
     cool = rng.uniform(0, 0.45) if max(width, height) > 24 and rng.random() < 0.15 else rng.uniform(-0.25, 0)
     ground += alpha * (level - cool * contrast - ground) + heat * contrast * (1 + cool)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from barnowl.records import Floats
-from barnowl_onboard.pipeline import CONFIRM_STRENGTH
+from barnowl_onboard.contacts.tracklets import CONFIRM_STRENGTH
 from barnowl_onboard.thermal.detector import PERSON_LENGTH_M, PersonDetector
 from barnowl_training.thermal import scoring
 from barnowl_training.thermal.crops import Picture, scaled
