@@ -8,7 +8,8 @@ set -euo pipefail
 configure_uart() {
     local model=$1 boot=$2 lines
     case $model in
-        *"Pi 5"*) lines='dtparam=uart0=on' ;;
+        # A regulator cannot announce its current, and without that a Pi 5 gives its USB ports only 600 mA.
+        *"Pi 5"*) lines=$'dtparam=uart0=on\nusb_max_current_enable=1' ;;
         # Otherwise the header gets the mini UART, which loses bytes at speed.
         *) lines=$'enable_uart=1\ndtoverlay=disable-bt' ;;
     esac

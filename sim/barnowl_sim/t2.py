@@ -4,8 +4,6 @@ Pattern, noise, shading, drift and shutter times follow published measurements o
 """
 
 import math
-import time
-from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -137,27 +135,3 @@ class SimulatedT2:
         """A slice of one long draw: drawing anew would take longer than all the rest of a frame."""
         start = int(self._random.integers(len(self._noise) - _PIXELS))
         return self._noise[start : start + _PIXELS].reshape(_SHAPE)
-
-
-class SimulatedT2Port:
-    """A `CameraPort` for `barnowl fly`, in real time. `scene_at` is given the time on `time.monotonic`."""
-
-    size_px = (WIDTH_PX, STREAM_ROWS)
-
-    def __init__(self, camera: SimulatedT2, scene_at: Callable[[float], Scene]) -> None:
-        self._camera, self._scene_at = camera, scene_at
-        self._next_at_s = time.monotonic()
-        camera.power_cycle()
-
-    def read(self) -> tuple[float, Buffer]:
-        # As in V4L2, a few frames wait for a slow reader and the rest are lost.
-        at_s = max(self._next_at_s, time.monotonic() - 4 / FRAME_RATE_HZ)
-        time.sleep(max(0.0, at_s - time.monotonic()))
-        self._next_at_s = at_s + 1 / FRAME_RATE_HZ
-        return at_s, self._camera.capture(at_s, self._scene_at(at_s))
-
-    def command(self, value: int) -> None:
-        self._camera.command(value, time.monotonic())
-
-    def close(self) -> None:
-        self._camera.power_cycle()

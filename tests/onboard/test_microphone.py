@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from flight_devices import VirtualMicrophone
 
 from barnowl.settings.microphone import MicrophoneSettings
 from barnowl_onboard.sensors.microphone import MicrophoneSensor, SampleClock
@@ -85,10 +86,8 @@ for _ in range(2):
 
 @pytest.mark.system
 def test_a_tone_through_real_portaudio_before_and_after_reopening(tmp_path):
-    from tests.onboard.virtual_microphone import virtual_microphone
-
-    with virtual_microphone(tmp_path, 0.42 * np.sin(np.arange(48_000) * 2 * np.pi * 1100 / 48_000)) as environment:
+    with VirtualMicrophone(tmp_path, 0.42 * np.sin(np.arange(48_000) * 2 * np.pi * 1100 / 48_000)) as microphone:
         result = subprocess.run(
-            [sys.executable, "-c", LISTEN], env=environment, capture_output=True, text=True, timeout=120
+            [sys.executable, "-c", LISTEN], env=microphone.environment, capture_output=True, text=True, timeout=120
         )
     assert (result.stdout, result.stderr) == ("virtual_usb 48000 1100 0.3\n" * 2, "")

@@ -24,7 +24,10 @@ def test_the_settings_file_loads_and_its_commented_values_are_the_defaults(tmp_p
 @pytest.mark.system
 @pytest.mark.parametrize(
     ("model", "lines"),
-    [("Raspberry Pi 4 Model B", "enable_uart=1\ndtoverlay=disable-bt"), ("Raspberry Pi 5 Model B", "dtparam=uart0=on")],
+    [
+        ("Raspberry Pi 4 Model B", "enable_uart=1\ndtoverlay=disable-bt"),
+        ("Raspberry Pi 5 Model B", "dtparam=uart0=on\nusb_max_current_enable=1"),
+    ],
 )
 def test_the_uart_is_freed_once_however_often_the_script_runs(tmp_path, model, lines):
     (tmp_path / "config.txt").write_text("[cm4]\notg_mode=1")

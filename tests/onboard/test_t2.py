@@ -243,3 +243,18 @@ def test_one_real_dark_frame_corrects_the_other(data):
     assert roughness(second.astype(np.uint16)).std() > 200
     assert roughness(pixels).std() < 4
     assert pixels.mean() == pytest.approx(6000 + second.mean() - first.mean(), abs=1)
+
+
+@pytest.mark.parametrize("generation", ["v1", "v2"])
+@pytest.mark.filterwarnings("error")
+def test_random_metadata_in_every_frame_costs_the_temperatures_but_not_the_person(generation):
+    bench, random = Bench(SimulatedT2(generation)), np.random.default_rng(0)
+
+    def spoil(buffer):
+        buffer[192:] = random.integers(256, size=(4, 256, 2))
+        return buffer
+
+    usable = [frame.pixels for frame in bench.run(40, spoil=spoil) if frame.usable]
+    assert (bench.driver.generation, bench.driver.apparent_c(usable[-1])) == (generation, None)
+    assert len(usable) > 0.85 * 40 * 25
+    assert all(pixels[93, 110] > pixels[105, 110] + 300 for pixels in usable)

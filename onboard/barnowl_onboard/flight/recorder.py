@@ -13,7 +13,7 @@ from barnowl.settings import Settings
 from barnowl.wire import Stored
 from barnowl_onboard.flight.host import free_gb
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 # About ten seconds, and 25 MB: an SD card can stall for several.
 _QUEUE_ITEMS = 3000
@@ -63,12 +63,12 @@ class Recorder:
                     self._write(writer)
         except OSError as error:
             self.fault = f"recording stopped: {error.strerror} in {self._settings.recorder.folder}"
-        except Exception as error:  # noqa: BLE001 - alerts must go on
-            _log.exception("the recorder failed")
+        except Exception as error:  # Alerts must go on.
+            log.exception("the recorder failed")
             self.fault = f"recording stopped: {error!r}"
         self.recording = False
         if self.fault:
-            _log.warning("%s", self.fault)
+            log.warning("%s", self.fault)
 
     def _write(self, writer: RecordingWriter) -> None:
         synced_at_s = time.monotonic()

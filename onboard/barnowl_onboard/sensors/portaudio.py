@@ -2,6 +2,7 @@
 
 import os
 import queue
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from barnowl.settings.microphone import MicrophoneSettings
-from barnowl_onboard.sensors.reader import SensorError
+from barnowl_onboard.sensors.reader import DRIVER_HUNG, SensorError
 
 _CHUNK_S, _QUEUE_CHUNKS, _READ_TIMEOUT_S = 0.05, 40, 0.5
+_portaudio_lock = threading.Lock()
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +56,17 @@ def _standard_error_shut() -> Iterator[None]:
         os.close(saved)
 
 
+@contextmanager
+def _alone_in_portaudio() -> Iterator[None]:
+    """Starting it while another thread is stuck in stopping it could crash the whole payload."""
+    if not _portaudio_lock.acquire(timeout=1):
+        raise SensorError(DRIVER_HUNG)
+    try:
+        yield
+    finally:
+        _portaudio_lock.release()
+
+
 class PortAudioPort:
     """PortAudio lists devices only when it starts, so each port starts it anew. A callback fills a queue, since
     PortAudio's own blocking read has no time-out."""
@@ -69,7 +82,7 @@ class PortAudioPort:
         self._continue: int = pyaudio.paContinue
         self._chunks: queue.Queue[Chunk] = queue.Queue(_QUEUE_CHUNKS)
         self._lost = False
-        with _standard_error_shut():
+        with _alone_in_portaudio(), _standard_error_shut():
             self._audio = pyaudio.PyAudio()
             try:
                 self._open(settings, pyaudio.paFloat32)
@@ -120,4 +133,5 @@ class PortAudioPort:
             return None
 
     def close(self) -> None:
-        self._audio.terminate()
+        with _portaudio_lock:
+            self._audio.terminate()

@@ -5,16 +5,17 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from typing import Generic, Protocol, Self, TypeVar
 
 from barnowl.errors import InputError
 from barnowl.records import Sample
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 # Longer than any shutter, during which a camera may repeat one picture.
 HUNG_AFTER_S = 2.5
+DRIVER_HUNG = "its driver has hung; unplug it and plug it in again"
 _RETRY_S = 0.5
 _STUCK_AFTER_S = 4.0
 _MOST_THREADS = 4
@@ -55,7 +56,7 @@ class SensorReader(Generic[Reading]):
 
     def __init__(self, name: str, sensor: Sensor[Reading], deliver: Callable[[Sample], object]) -> None:
         self._name, self._sensor, self._deliver = name, sensor, deliver
-        self._error = ""
+        self._error = self._logged = ""
         self._threads: list[threading.Thread] = []
         self._dismissed = threading.Event()
         self._moved_at_s = math.inf
@@ -83,7 +84,7 @@ class SensorReader(Generic[Reading]):
         if time.monotonic() - self._moved_at_s < _STUCK_AFTER_S:
             return
         self._threads = [thread for thread in self._threads if thread.is_alive()]
-        self._report("its driver has hung; unplug it and plug it in again")
+        self._error = DRIVER_HUNG
         if len(self._threads) < _MOST_THREADS:
             self._dismissed.set()
             self._start_thread()
@@ -95,16 +96,17 @@ class SensorReader(Generic[Reading]):
 
     def _run(self, dismissed: threading.Event) -> None:
         while not dismissed.is_set():
-            try:
-                with closing(self._sensor.open()) as port:
-                    self._read(port, dismissed)
-            except (InputError, OSError) as error:
-                self._report(str(error))
-            except Exception as error:  # noqa: BLE001
-                # Not even a fault of ours may end the sensor for the rest of the flight.
-                if repr(error) != self._error:
-                    _log.exception("%s failed", self._name)
-                self._error = repr(error)
+            # The fault is noted before the port is closed, since closing a dead device can itself hang or fail.
+            with suppress(Exception), ExitStack() as opened:
+                try:
+                    self._read(opened.enter_context(closing(self._sensor.open())), dismissed)
+                except (InputError, OSError) as error:
+                    self._error = str(error)
+                except Exception as error:
+                    # Not even a fault of ours may end the sensor for the rest of the flight.
+                    if repr(error) != self._logged:
+                        log.exception("%s failed", self._name)
+                    self._error = self._logged = repr(error)
             self._moved_at_s = time.monotonic()
             dismissed.wait(_RETRY_S)
 
@@ -116,7 +118,7 @@ class SensorReader(Generic[Reading]):
                 return
             self._moved_at_s = now_s = time.monotonic()
             if reading is not None:
-                self._report("")
+                self._error = ""
                 if sample := self._sensor.convert(reading):
                     self._deliver(sample)
             alive_at_s = self._sensor.alive_at_s
@@ -125,8 +127,3 @@ class SensorReader(Generic[Reading]):
             )
             if now_s > deadline_s:
                 raise SensorError(self._sensor.fault or "it has stopped sending; check its USB cable")
-
-    def _report(self, error: str) -> None:
-        if error != self._error:
-            _log.info("%s: %s", self._name, error or "open again")
-        self._error = error
