@@ -1,0 +1,1 @@
+"""The second stage: judging a contact by its heat and its sound together."""

@@ -1,0 +1,1 @@
+"""Training and scoring the two ResNeXts, DCA and the SVM."""
