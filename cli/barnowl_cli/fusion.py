@@ -9,24 +9,28 @@ from barnowl_cli.options import Data, Json
 from barnowl_cli.output import notify, print_figures, print_json, print_rows
 
 Steps = Annotated[int, Parameter(validator=validators.Number(gte=1))]
-Share = Annotated[float, Parameter(validator=validators.Number(gte=0.02, lte=1))]
+Share = Annotated[float, Parameter(validator=validators.Number(gte=0.05, lte=1))]
+ThermalModel = Annotated[Path | None, Parameter(help="The thermal detector's .tflite file, if not the shipped one.")]
+SoundModel = Annotated[Path | None, Parameter(help="The call detector's .tflite file, if not the shipped one.")]
 
 
 def train(
     *,
     data: Data,
     out: Path = Path("runs/fusion"),
-    crop_px: Annotated[int, Parameter(validator=validators.Number(gte=16, lte=224))] = 48,
-    image_steps: Steps = 6000,
-    sound_steps: Steps = 2000,
+    crop_px: Annotated[int, Parameter(validator=validators.Number(gte=16, lte=224))] = 40,
+    image_steps: Steps = 7000,
+    sound_steps: Steps = 1100,
     share: Share = 1.0,
     from_scratch: bool = False,
-    bfloat16: bool = False,
+    refit: bool = False,
+    thermal_model: ThermalModel = None,
+    sound_model: SoundModel = None,
     as_json: Json = False,
 ) -> None:
     """Train the two ResNeXts, then fit DCA, the SVM and the calibration. Run it again to resume.
 
-    Run again on a finished folder, it only refits to the first-stage detectors, if they have changed.
+    After retraining a detector, fit fusion to it with --refit, which takes a few minutes.
 
     Example: barnowl train fusion --data data
 
@@ -44,13 +48,22 @@ def train(
         The share of the frames and examples to use, for a quick trial.
     from_scratch
         Do not download ImageNet weights to start the image network from.
-    bfloat16
-        Train in 16 bits: faster on a CPU with AVX-512 BF16, and far slower on any other.
+    refit
+        Keep the networks (the shipped ones, if the folder has none), and fit only what comes after them.
     """
-    from barnowl_training.fusion.stages import Plan, train_fusion
+    from barnowl_training.fusion.detectors import Detectors
+    from barnowl_training.fusion.stages import Plan, refit_fusion, train_fusion
 
-    card = train_fusion(Plan(data, out, crop_px, image_steps, sound_steps, share, not from_scratch, bfloat16, notify))
-    print_figures({"model": str(out), "doubtful_below": card.doubtful_below}, as_json=as_json)
+    plan = Plan(data, out, Detectors.chosen(thermal_model, sound_model), share, notify)
+    if refit:
+        card = refit_fusion(plan)
+    else:
+        card = train_fusion(
+            plan, crop_px=crop_px, image_steps=image_steps, sound_steps=sound_steps, imagenet=not from_scratch
+        )
+    notify(f'Wrote {out}. To fly it, set fusion = "{out.as_posix()}" under [models] in the settings.')
+    accuracies = {f"val_accuracy_{kind}": value for kind, value in card.val_accuracy.items()}
+    print_figures({"model": str(out), "threshold": card.doubtful_below, **accuracies}, as_json=as_json)
 
 
 def evaluate(
@@ -60,6 +73,8 @@ def evaluate(
     split: Literal["val", "test"] = "test",
     share: Share = 1.0,
     no_rivals: bool = False,
+    thermal_model: ThermalModel = None,
+    sound_model: SoundModel = None,
     plot: Path | None = None,
     as_json: Json = False,
 ) -> None:
@@ -70,7 +85,7 @@ def evaluate(
     Parameters
     ----------
     model
-        A folder that `train fusion` wrote, or the `float` folder inside it. The default is the shipped model.
+        A folder that `train fusion` wrote. The default is the shipped model.
     split
         Use val to choose between models, and test only to report.
     share
@@ -80,15 +95,17 @@ def evaluate(
     plot
         A .png or .svg file for the confusion matrices and the reliability plot.
     """
+    from barnowl_training.fusion.detectors import Detectors
     from barnowl_training.fusion.evaluation import BASIS, evaluate_fusion
     from barnowl_training.fusion.plot import check_plot_path, save_plot
 
     if plot:
         check_plot_path(plot)
-    result = evaluate_fusion(data, model, split, share=share, rivals=not no_rivals, report=notify)
+    detectors = Detectors.chosen(thermal_model, sound_model)
+    result = evaluate_fusion(data, model, split, detectors=detectors, share=share, rivals=not no_rivals, report=notify)
     if plot:
         save_plot(result, plot)
-    facts = {"threshold": result.threshold, **result.counts, "split": split, "basis": BASIS}
+    facts = {"threshold": result.threshold, **result.facts, "split": split, "basis": BASIS}
     if as_json:
         values = {name: value for name, (value, _) in result.figures.items()}
         print_json(values | {f"{name}_interval": ends for name, (_, ends) in result.figures.items()} | facts)

@@ -11,7 +11,7 @@ from barnowl.datasets.images import Split, labelled_images
 from barnowl.records import Detection, Pixels
 from barnowl_onboard.fusion.features import CONTEXT, SMALLEST_CROP_PX, Plane, cut_crop, image_input
 from barnowl_onboard.thermal.detector import PersonDetector
-from barnowl_training.thermal.crops import CropMaker, Picture, Pool
+from barnowl_training.thermal.crops import CropMaker, Picture, Pool, scaled
 from barnowl_training.thermal.pasting import render_sprites
 from barnowl_training.thermal.scoring import as_boxes, centred_in
 from barnowl_training.thermal.wilderness import SIDE_PX, render_wilderness
@@ -51,10 +51,7 @@ def with_reduced(scenes: Iterable[Scene]) -> Iterator[Scene]:
     for picture, group in scenes:
         yield picture, group
         if (scale := T2_WIDTH_PX / picture.grey.shape[1]) < 0.75:
-            grey = np.asarray(
-                cv2.resize(picture.grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), np.uint8
-            )
-            yield Picture(grey, picture.people * scale, picture.dont_care * scale), group
+            yield scaled(picture, scale), group
 
 
 def rendered_scenes(
