@@ -34,7 +34,7 @@ def detect(
     min_score
         Report boxes that score at least this, from 0 to 1. The default is the model's own threshold.
     palette
-        How the files show heat.
+        How the files show heat. Auto recognises false colour, and black-hot if it shows clear people.
     ground_pixel_m
         The ground that one pixel spans (height over focal length in pixels), to rule out impossible sizes.
     save
@@ -43,6 +43,7 @@ def detect(
         A .tflite file from `barnowl train thermal`, in place of the shipped one.
     """
     from barnowl_onboard.sources.frames import count_frames, frame_files, read_frames
+    from barnowl_onboard.sources.polarity import settle_palettes
     from barnowl_onboard.thermal.detector import PersonDetector
     from barnowl_onboard.thermal.marking import save_marked
 
@@ -50,9 +51,10 @@ def detect(
     listed = [file for path in files for file in frame_files(path)]
     faults: list[InputError] = []
     frames = with_people = 0
-    for file in listed if len(listed) == 1 else with_progress(listed, "Files"):
+    settled = settle_palettes(listed, palette)
+    for file, its_palette in settled if len(listed) == 1 else with_progress(settled, "Files", len(listed)):
         try:
-            reading = read_frames(file, palette)
+            reading = read_frames(file, its_palette)
             for frame in with_progress(reading, "Frames", count_frames(file)) if len(listed) == 1 else reading:
                 people = detector.detect(frame.pixels, ground_pixel_m)
                 frames, with_people = frames + 1, with_people + bool(people)
@@ -101,7 +103,7 @@ def train(
     out
         The model to write. Its card (.json) and float weights (.npz) go beside it.
     steps
-        Batches of 32 crops. The default is the shipped model's number, or 2000 to fine-tune.
+        Batches of 32 crops. The default is the shipped model's number, or 200 to 2000 to fine-tune.
     """
     if out.suffix != ".tflite":
         raise InputError(f"--out {out}: not a model's name; end it with .tflite")

@@ -3,12 +3,12 @@
 import math
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from barnowl.errors import InputError
 from barnowl.records import Detection, Floats, Pixels
@@ -37,7 +37,7 @@ class ThermalCard(ModelCard):
     logit_gain: float = Field(default=1.0, gt=0)
     logit_offset: float = 0.0
     """A score is sigmoid(logit_gain * logit + logit_offset), fitted to the share of boxes that were people."""
-    recall_by_length_px: dict[int, float] = Field(default_factory=dict)
+    recall_by_length_px: dict[PositiveInt, Annotated[float, Field(ge=0, le=1)]] = Field(default_factory=dict)
     """The share of people whom one pass finds, by the long side of their box."""
     trained_on: str = ""
     fine_tuned_on: list[str] = Field(default_factory=list)

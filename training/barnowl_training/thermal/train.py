@@ -9,13 +9,14 @@ import numpy as np
 
 from barnowl_onboard.inference import read_card
 from barnowl_onboard.thermal.detector import SHIPPED_MODEL, ThermalCard
-from barnowl_training.thermal.calibration import write_card
+from barnowl_training.thermal.calibration import inherit_card, write_card
 from barnowl_training.thermal.fitting import Run
 from barnowl_training.thermal.flights import read_flights, training_flights
 from barnowl_training.thermal.recipes import fine_tuning_recipe, public_recipe
 
 PUBLIC_STEPS = 69_000
-FINE_TUNING_STEPS = 2_000
+_LEAST_FINE_TUNING_STEPS, _MOST_FINE_TUNING_STEPS = 200, 2_000
+_STEPS_PER_IMAGE = 5  # a few frames are soon learnt by heart
 
 Progress = Callable[[Iterable[float], int], Iterable[float]]
 """Wraps the steps that remain, given how many they are."""
@@ -29,20 +30,20 @@ def train_from_nothing(data: Path, out: Path, steps: int | None, progress: Progr
 
 
 def fine_tune(folder: Path, out: Path, steps: int | None, progress: Progress) -> None:
-    """The model keeps the shipped threshold and score scale, which the tracker and fusion are fitted to."""
     images = read_flights(folder)
     flights = training_flights(images, folder)
+    held_back = [image for image in images if image.sequence not in flights]
     images = [image for image in images if image.sequence in flights]
     # Named for its images, so that a run never resumes from weights that saw a flight now held back.
     digest = hashlib.sha256(repr([(image.path.name, image.people.tolist()) for image in images]).encode()).hexdigest()
     checkpoint = out.with_suffix(f".checkpoint-{digest[:8]}.npz")
-    steps = steps or FINE_TUNING_STEPS
+    steps = steps or min(_LEAST_FINE_TUNING_STEPS + _STEPS_PER_IMAGE * len(images), _MOST_FINE_TUNING_STEPS)
     with np.load(SHIPPED_MODEL.with_suffix(".npz")) as shipped:
         run = Run(fine_tuning_recipe(images, steps), checkpoint, list(shipped.values()))
     card = read_card(SHIPPED_MODEL, ThermalCard)
     trained_on = f"{card.trained_on}; then {len(images)} images of {folder.resolve().name}"
-    changes = {"trained_on": trained_on, "fine_tuned_on": sorted(flights), "recall_by_length_px": {}}
-    _finish(run, steps, progress, out, card.model_copy(update=changes).save_beside)
+    card = card.model_copy(update={"trained_on": trained_on, "fine_tuned_on": sorted(flights)})
+    _finish(run, steps, progress, out, lambda model: inherit_card(model, card, held_back))
     checkpoint.unlink()
 
 
