@@ -5,6 +5,7 @@ Camera axes are OpenCV's (right, down, along the view). World axes are east, nor
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -32,11 +33,14 @@ def rotation(roll_rad: float, pitch_rad: float, yaw_rad: float) -> Floats:
     )
 
 
+@lru_cache(maxsize=16)
 def mount_rotation(mount: MountSettings) -> Floats:
     """From the camera's forward-right-down axes to the body's. The lean comes before the tilt, so that the three
     angles stay independent when the camera looks straight down."""
     lean = rotation(math.radians(mount.roll_deg), 0, math.radians(mount.yaw_deg))
-    return lean @ rotation(0, math.radians(mount.pitch_deg), 0)
+    matrix = lean @ rotation(0, math.radians(mount.pitch_deg), 0)
+    matrix.flags.writeable = False
+    return matrix
 
 
 def world_from_camera(ned_from_view: Floats, mirrored: bool = False) -> Floats:
@@ -69,7 +73,9 @@ class Camera:
         if any(self.distortion) and len(plane):
             coefficients = np.array([*self.distortion, 0, 0])
             plane = cv2.undistortPoints(plane[:, None], np.eye(3), coefficients, criteria=_UNDISTORT_UNTIL)
-        return np.column_stack([plane.reshape(-1, 2), np.ones(len(plane))])
+        rays = np.ones((len(plane), 3))
+        rays[:, :2] = plane.reshape(-1, 2)
+        return rays
 
     def pixels(self, rays: ArrayLike) -> Floats:
         """(n, 3) directions in camera axes to (n, 2) pixels. What lies behind the camera gives NaN."""

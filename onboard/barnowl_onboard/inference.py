@@ -1,5 +1,9 @@
 """Running a `.tflite` network with LiteRT, and reading the card that says which code it fits."""
 
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -41,6 +45,23 @@ def read_card(model_path: Path, card_type: type[Card]) -> Card:
         raise InputError(f"{path}: this model does not fit this code ({cause}); train it again") from error
 
 
+_greeted = threading.Lock()
+
+
+@contextmanager
+def _without_greeting() -> Iterator[None]:
+    """LiteRT announces XNNPACK on standard error, once in a process, and has no setting to stop that."""
+    if not _greeted.acquire(blocking=False):
+        yield
+        return
+    with os.fdopen(os.dup(2), "wb") as standard_error, Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(standard_error.fileno(), 2)
+
+
 class Network:
     """A network with one input, on one thread. An instance must stay with one thread at a time."""
 
@@ -50,7 +71,8 @@ class Network:
             self._interpreter = Interpreter(model_path=str(path), num_threads=1)
             if input_shape is not None:
                 self._interpreter.resize_tensor_input(self._interpreter.get_input_details()[0]["index"], input_shape)
-            self._interpreter.allocate_tensors()
+            with _without_greeting():
+                self._interpreter.allocate_tensors()
         except (ValueError, RuntimeError) as error:
             raise InputError(f"{path}: LiteRT cannot run this model ({error}); train it again") from error
         self._input = self._interpreter.get_input_details()[0]

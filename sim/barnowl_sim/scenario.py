@@ -13,6 +13,7 @@ from barnowl_sim.bodies import Clothing, Pose
 
 Call = Literal["silent", "voice", "whistle"]
 MAX_THINGS = 500
+APART_M = 12.0  # between things placed at random, so that each contact has one explanation
 
 
 class Area(Section):
@@ -62,6 +63,8 @@ class Person(Section):
     east_m: float | None = None
     """From the area's centre."""
     north_m: float | None = None
+    apart_m: float = Field(APART_M, ge=0, le=1000)
+    """How far off what is placed after them stays, where there is room."""
     companions: int = Field(0, ge=0, le=5)
     """Silent people, each 2 to 3 m from the last."""
     pose: Pose | None = None

@@ -131,3 +131,10 @@ def test_a_sound_joins_a_body_only_where_they_agree(source_m, joined):
     book = fly(lambda _: [(6, 3)])
     whistle(book, source_m, np.random.default_rng(0), every_s=4)
     assert [caller.merged_into for caller in book.callers] == [bodies(book)[0].number if joined else None]
+
+
+@pytest.mark.parametrize(("others_m", "joined"), [([], True), ([(0, -30), (12, 35)], False)])
+def test_one_hearing_joins_a_lone_body_but_not_one_of_a_crowd(others_m, joined):
+    book = fly(lambda _: [(3, 3), *others_m])
+    whistle(book, (3, 3), np.random.default_rng(0), every_s=60, start_s=8)
+    assert (book.callers[0].merged_into is not None) == joined

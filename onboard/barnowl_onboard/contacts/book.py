@@ -19,10 +19,12 @@ RECENT_CALLERS = 16
 UNPLACED_CALLER_MEMORY_S = 60.0
 SAME_CALLER_LOG_ODDS = -2.0  # a second caller is less likely, before listening, than the first one again
 
-# A sound joins a body only if that explains it several times better than every other body and a hidden person
-# together. The hidden are assumed to be common, because a wrong join would leave one of them off the map.
-HIDDEN_CALLERS_PER_M2 = 1e-4
-JOIN_ODDS = 3.0
+# A sound joins a body only if the body is far likelier to be its source than to lie there by chance: a wrong join
+# would leave a hidden person off the map. Chance is judged by how many other bodies there are nearby.
+JOIN_ODDS = 20.0
+FALSE_BODIES_PER_M2 = 1.5e-5
+NEIGHBOURHOOD_M = 60.0
+SUREST_SCORE = 0.9
 
 
 class ContactBook:
@@ -143,11 +145,8 @@ class ContactBook:
     def _join(self, caller: Caller) -> None:
         if caller.disc is None:
             return
-        bodies = self._placed_bodies()
-        odds = [body.score * caller.disc.density_per_m2(body.looks[-1].place.position_m) for body in bodies]
-        best = max(odds, default=0.0)
-        agrees = best > JOIN_ODDS * (HIDDEN_CALLERS_PER_M2 + sum(odds) - best)
-        before, caller.merged_into = caller.merged_into, bodies[odds.index(best)].number if agrees else None
+        source = _source_among(self._placed_bodies(), caller.disc)
+        before, caller.merged_into = caller.merged_into, source.number if source else None
         if caller.merged_into != before or caller in self._changed:
             self._changed[caller] = None
             self._changed |= dict.fromkeys(body for body in self.bodies if body.number in (before, caller.merged_into))
@@ -157,3 +156,15 @@ def _within(body: Body, look: Tracklet, reach_m: float, speed_m_s: float = 0.0) 
     last = body.looks[-1].last
     walked_m = speed_m_s * min(abs(look.last.at_s - last.at_s), WALKER_MEMORY_S)
     return math.dist(last.place.position_m, look.last.place.position_m) < reach_m + walked_m
+
+
+def _source_among(bodies: Sequence[Body], disc: Disc) -> Body | None:
+    places_m = {body: body.looks[-1].place.position_m for body in bodies}
+    odds = {body: 1 / (1 - min(body.score, SUREST_SCORE)) - 1 for body in bodies}
+    fits = {body: odds[body] * disc.density_per_m2(places_m[body]) for body in bodies}
+    best = max(fits, key=fits.__getitem__, default=None)
+    if best is None:
+        return None
+    nearby = sum(odds[body] for body in bodies if math.dist(places_m[body], places_m[best]) < NEIGHBOURHOOD_M)
+    by_chance_per_m2 = FALSE_BODIES_PER_M2 + (nearby - odds[best]) / (math.pi * NEIGHBOURHOOD_M**2)
+    return best if fits[best] > JOIN_ODDS * by_chance_per_m2 else None

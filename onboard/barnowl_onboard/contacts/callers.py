@@ -33,7 +33,7 @@ class _Acoustics:
 
 
 ACOUSTICS: dict[SoundLabel, _Acoustics] = {
-    "voice": _Acoustics(cell_m=2.5, snr_at_1_m_db=6.0, snr_sigma_db=9.0, level_sigma_db=4.0, absorption_db_m=0.005),
+    "voice": _Acoustics(cell_m=2.5, snr_at_1_m_db=4.0, snr_sigma_db=7.5, level_sigma_db=4.0, absorption_db_m=0.005),
     "whistle": _Acoustics(cell_m=4.0, snr_at_1_m_db=18.0, snr_sigma_db=7.0, level_sigma_db=2.5, absorption_db_m=0.02),
 }
 PITCH_SIGMA = 0.004  # one whistle's pitch from blast to blast, as a share; Doppler at 5 m/s is 0.015

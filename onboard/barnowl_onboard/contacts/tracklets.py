@@ -39,11 +39,12 @@ class Picture:
 
     @property
     def merit(self) -> float:
-        """The score, less for a body that the frame's edge cuts."""
+        """The score, less for a body that the frame's edge cuts, and a little more for one seen from closer."""
         box, (rows, columns) = self.detection, self.frame.pixels.shape
         x_px, y_px = box.centre_px
-        margin = min(x_px, y_px, columns - x_px, rows - y_px) / max(box.width_px, box.height_px, 1)
-        return box.score * min(0.5 + margin / 3, 1.0)
+        length_px = max(box.width_px, box.height_px, 1)
+        margin = min(x_px, y_px, columns - x_px, rows - y_px) / length_px
+        return box.score * min(0.5 + margin / 3, 1.0) * math.pow(length_px, 0.2)
 
 
 @dataclass(frozen=True, slots=True)

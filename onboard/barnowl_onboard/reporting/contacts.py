@@ -1,5 +1,6 @@
 """Judging each changed contact, and telling the ground of it."""
 
+import math
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
@@ -38,17 +39,21 @@ class _Grounds:
             judged is None
             or self.hearing is not judged.hearing
             or self.heat_score > judged.heat_score + WORTH_A_NEW_JUDGEMENT
-            or [id(picture) for picture in self.pictures[:1]] != [id(picture) for picture in judged.pictures[:1]]
+            or any(not judged.shows(best) for best in self.pictures[:1])
         )
+
+    def shows(self, picture: Picture) -> bool:
+        return any(best is picture for best in self.pictures[:1])
 
 
 @dataclass
 class _Report:
     """What the ground has been told of one contact. Only jobs touch `verdict`, and they run one at a time."""
 
-    at_s: float = float("-inf")
+    at_s: float = -math.inf
     revision: int = -1
     grounds: _Grounds | None = None
+    clip_s: float | None = None
     verdict: Verdict = field(default_factory=lambda: Verdict(0.0, "heat"))
 
 
@@ -79,7 +84,7 @@ class ContactReporter:
             if finishing or (now_s - report.at_s >= REPORT_INTERVAL_S and len(self._jobs) < MAX_WAITING_JOBS):
                 del self._waiting[subject]
                 report.at_s, report.revision = now_s, report.revision + 1
-                job = self._job(subject, report, origin)
+                job = self._job(subject, report, origin, math.inf if finishing else now_s)
                 if self._executor:
                     self._jobs.append(self._executor.submit(job))
                 else:
@@ -96,7 +101,7 @@ class ContactReporter:
             self._emit(message)
 
     def _job(
-        self, subject: Body | Caller, report: _Report, origin: LocalFrame | None
+        self, subject: Body | Caller, report: _Report, origin: LocalFrame | None, now_s: float
     ) -> Callable[[], list[Contact | Media]]:
         """Reads the contact now, and leaves the slow work to the function that it returns."""
         callers = self._book.callers_of(subject) if isinstance(subject, Body) else [subject]
@@ -105,22 +110,42 @@ class ContactReporter:
         grounds = _Grounds((), 0.0, hearing)
         if isinstance(subject, Body):
             grounds = _Grounds(tuple(subject.pictures), subject.score, hearing)
-        if not grounds.adds_to(report.grounds) or not (grounds.pictures or hearing):
-            return lambda: [_with_verdict(contact, report.verdict)]
-        report.grounds = grounds
-        heard_s = hearing.event.start_s if hearing else grounds.pictures[0].frame.at_s
-        clip = hearing.clip if hearing else self._history.around(heard_s, CLIP_S)
+        judged, clip = report.grounds, self._new_clip(subject, report, hearing, now_s)
+        judging = grounds.adds_to(judged) and bool(grounds.pictures or hearing)
+        if judging:
+            report.grounds = grounds
 
-        def judge() -> list[Contact | Media]:
-            crops = [cut_crop(picture.frame.pixels, picture.detection) for picture in grounds.pictures]
-            sound = None if clip is None else _middle(clip)
-            report.verdict = self._fusion.judge(crops, grounds.heat_score, sound, hearing.event.score if hearing else 0)
-            media = self._pictures(contact, grounds.pictures[0]) if grounds.pictures else []
-            if clip is not None:
-                media.append(self._media(contact, "clip", heard_s, clip_ogg(clip)))
+        def work() -> list[Contact | Media]:
+            media = []
+            if judging:
+                crops = [cut_crop(picture.frame.pixels, picture.detection) for picture in grounds.pictures]
+                sound = _middle(hearing.clip) if hearing and hearing.clip is not None else None
+                sound_score = hearing.event.score if hearing else 0
+                report.verdict = self._fusion.judge(crops, grounds.heat_score, sound, sound_score)
+                if grounds.pictures and not (judged and judged.shows(grounds.pictures[0])):
+                    media += self._pictures(contact, grounds.pictures[0])
+            if clip:
+                media.append(self._media(contact, "clip", clip[0], clip_ogg(clip[1])))
             return [_with_verdict(contact, report.verdict), *media]
 
-        return judge
+        return work
+
+    def _new_clip(
+        self, subject: Body | Caller, report: _Report, hearing: Hearing | None, now_s: float
+    ) -> tuple[float, Sound] | None:
+        """The best call, with its time. For a silent body it is the sound round its best picture, in which the
+        operator may yet hear something."""
+        if hearing:
+            at_s, clip = hearing.event.start_s, hearing.clip
+        elif report.clip_s is None and isinstance(subject, Body) and subject.pictures:
+            at_s = subject.pictures[0].frame.at_s
+            clip = self._history.around(at_s, CLIP_S) if now_s - at_s >= CLIP_S / 2 else None
+        else:
+            return None
+        if clip is None or at_s == report.clip_s:
+            return None
+        report.clip_s = at_s
+        return at_s, clip
 
     def _describe(
         self, subject: Body | Caller, callers: list[Caller], revision: int, origin: LocalFrame | None

@@ -1,7 +1,6 @@
 """Whether a sensor is delivering."""
 
 from collections import deque
-from itertools import pairwise
 from statistics import median_low
 
 from barnowl.wire import SensorHealth
@@ -14,19 +13,18 @@ class Pulse:
 
     def __init__(self) -> None:
         self._times_s: deque[float] = deque(maxlen=26)
+        self._steps_s: deque[float] = deque(maxlen=5)
+        self.interval_s: float | None = None
+        """The usual time between samples, which a gap does not change."""
         self.fault = ""
         """What is wrong with the samples that have come since the last good one."""
 
     def beat(self, at_s: float) -> None:
+        if self._times_s:
+            self._steps_s.append(at_s - self._times_s[-1])
+            self.interval_s = median_low(self._steps_s)
         self._times_s.append(at_s)
         self.fault = ""
-
-    @property
-    def interval_s(self) -> float | None:
-        """The usual time between samples, which a gap does not change."""
-        if len(self._times_s) < 2:
-            return None
-        return median_low(after - before for before, after in pairwise(list(self._times_s)[-6:]))
 
     def rate_hz(self, now_s: float) -> float:
         if len(self._times_s) < 2 or now_s - self._times_s[-1] > STALE_AFTER_S:

@@ -19,17 +19,23 @@ BATCH_S = 2.0
 
 def track_point(utc_s: float, origin: LocalFrame, pose: Pose, view: View | None = None) -> TrackPoint:
     """`view` is what the detector read at this pose, if anything."""
-    lat, lon = origin.to_degrees(pose.east_m, pose.north_m)
+    lat, lon = _degrees(origin, pose.east_m, pose.north_m)
     ground_pixel_m = view.ground_pixel_m if view else None
+    corners_m = view.footprint_m().tolist() if view and ground_pixel_m else []
     return TrackPoint(
         utc_s=utc_s,
-        lat=round(lat, 7),
-        lon=round(lon, 7),
+        lat=lat,
+        lon=lon,
         height_agl_m=round(pose.height_agl_m, 1),
         heading_deg=round(math.degrees(pose.attitude.yaw_rad) % 360, 1),
-        footprint=origin.all_to_degrees(view.footprint_m()).round(7).tolist() if view and ground_pixel_m else None,
+        footprint=[_degrees(origin, *corner_m) for corner_m in corners_m] or None,
         ground_pixel_m=round(ground_pixel_m, 5) if ground_pixel_m else None,
     )
+
+
+def _degrees(origin: LocalFrame, east_m: float, north_m: float) -> tuple[float, float]:
+    lat_deg, lon_deg = origin.to_degrees(east_m, north_m)
+    return round(lat_deg, 7), round(lon_deg, 7)
 
 
 class PathReporter:

@@ -15,10 +15,9 @@ from barnowl.records import Floats, Sound
 from barnowl.terrain import Terrain
 from barnowl_sim import bodies
 from barnowl_sim.bodies import Pose
-from barnowl_sim.scenario import Person, Scenario
+from barnowl_sim.scenario import APART_M, Person, Scenario
 from barnowl_sim.scene.materials import PATCH_TEXEL_M, SKIN_C, Materials, Patch, ambient_c, warmed
 
-APART_M = 12.0  # between things placed at random, where there is room, so that each contact has one explanation
 PLACING_TRIES = 200
 RELIEF_WAVELENGTHS_M = (90.0, 160.0)
 CALL_DB = {"voice": 88.0, "whistle": 110.0}
@@ -44,6 +43,7 @@ class Thing:
     walk_m: Floats | None = None
     """How far, east and north, it walks before it turns back."""
     speed_m_s: float = 0.0
+    apart_m: float = APART_M
 
     def position_m(self, at_s: float) -> Floats:
         if self.walk_m is None:
@@ -111,7 +111,7 @@ class World:
             call = Call(sound, person.call_db or CALL_DB[person.call], person.call_every_s)
         heading_rad = rng.uniform(0, math.tau)
         for _ in range(1 + person.companions):
-            yield Thing("person", place_m, self._body(person), call, walk_m, person.walk_m_s)
+            yield Thing("person", place_m, self._body(person), call, walk_m, person.walk_m_s, person.apart_m)
             place_m = place_m + rng.uniform(2, 3) * np.array([math.sin(heading_rad), math.cos(heading_rad)])
             call = None
 
@@ -132,8 +132,9 @@ class World:
         while not len(places_m):
             places_m = self._rng.uniform((west, south), (east, north), (PLACING_TRIES, 2))
             places_m = places_m[shapely.contains_xy(self._ground, places_m)]
-        room_m = np.linalg.norm(places_m[:, None] - taken_m, axis=2).min(axis=1)
-        return np.asarray(places_m[np.argmax(np.minimum(room_m, APART_M))])
+        wanted_m = [*(thing.apart_m for thing in self.things), *[APART_M] * (len(also_avoid_m) + 1)]
+        room_m = (np.linalg.norm(places_m[:, None] - taken_m, axis=2) - wanted_m).min(axis=1)
+        return np.asarray(places_m[np.argmax(np.minimum(room_m, 0))])
 
 
 def scenario_area(scenario: Scenario, centre: tuple[float, float] | None = None) -> Area:

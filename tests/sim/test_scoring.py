@@ -1,0 +1,46 @@
+from barnowl.wire import Contact
+from barnowl_sim.scenario import Scenario
+from barnowl_sim.scene.materials import Materials
+from barnowl_sim.scene.world import World
+from barnowl_sim.scoring import score
+from barnowl_sim.study import Result, summarise
+
+PEOPLE = [{"east_m": 0, "north_m": 0}, {"east_m": 2, "north_m": 0}, {"east_m": 0, "north_m": 100, "cover": 1}]
+WORLD = World(Scenario(people=PEOPLE, warm_rocks=0), 0, Materials())
+
+
+def at(east_m, north_m, sounds=0, confidence=0.9):
+    lat, lon = WORLD.frame.to_degrees(east_m, north_m)
+    place = {"lat": lat, "lon": lon, "radius_m": 4, "first_seen_utc_s": 0, "last_seen_utc_s": 0}
+    return Contact(aircraft="a", flight="f", number=1, confidence=confidence, evidence="heat", sounds=sounds, **place)
+
+
+def figures(*contacts):
+    return summarise([Result("", {"fused": score(WORLD, contacts, 0)}, minutes=5, map_pod=0.9)])
+
+
+def test_everyone_found_once():
+    found = figures(at(3, 0), at(5, 0), at(30, 100, sounds=2))
+    assert (found["found_in_open"], found["median_error_m"], found["inside_circle"]) == (1, 3, 1)
+    assert (found["found_hidden"], found["hidden_median_error_m"], found["hidden_inside_circle"]) == (1, 30, 0)
+    assert (found["false_contacts"], found["reported_twice"], found["two_reported_as_one"]) == (0, 0, 0)
+
+
+def test_one_contact_finds_only_one_of_two_people():
+    found = figures(at(1, 0))
+    assert (found["found_in_open"], found["two_reported_as_one"]) == (0.5, 0.5)
+
+
+def test_a_second_report_is_also_a_false_contact():
+    found = figures(at(0, 0), at(2, 0), at(-9, 0, confidence=0.3))
+    assert (found["reported_twice"], found["false_contacts_per_10_min"]) == (0.333, 2)
+    assert found["person_ranked_above_false"] == 1
+
+
+def test_a_distant_contact_or_a_silent_one_near_the_hidden_finds_nobody():
+    assert score(WORLD, [at(13, 0), at(0, 100)], 0).figures == {
+        "people": 3,
+        "found": 0,
+        "false_contacts": 2,
+        "median_error_m": None,
+    }
