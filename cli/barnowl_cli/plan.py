@@ -46,7 +46,7 @@ def plan(
     Parameters
     ----------
     area
-        A GeoJSON, KML, KMZ or GPX file.
+        A GeoJSON, KML, KMZ or GPX file, or a CSV of corners.
     out
         The mission, as .plan or .waypoints. Further flights go beside it (search-2.plan), and so does a preview.
     height_m
@@ -160,16 +160,12 @@ def _report(made: "Plan", files: list[Path], preview: Path, *, as_json: bool) ->
 
 
 def _upload(made: "Plan", number: int | None, address: str, settings: "Settings") -> None:
-    from barnowl.mavlink.codec import signing_key
-    from barnowl.mavlink.missions import upload_mission
-    from barnowl_ground.planning import mission_items
+    from barnowl_ground.planning import upload_flight
 
     count = len(made.flights)
     number = 1 if number is None and count == 1 else number
     if number is None or not 1 <= number <= count:
         raise InputError(f"nothing was uploaded; say which flight with --flight, from 1 to {count}")
-    items, passphrase = mission_items(made.flights[number - 1]), settings.autopilot.signing_passphrase
-    notify(f"Uploading flight {number} ({len(items)} items) to {address}...")
-    key = signing_key(passphrase.get_secret_value() if passphrase else None)
-    upload_mission(address, items, key=key, system=settings.autopilot.system_id)
-    notify("Uploaded, and read back the same.")
+    notify(f"Uploading flight {number} to {address}...")
+    items = upload_flight(made.flights[number - 1], address, settings.autopilot)
+    notify(f"Uploaded {items} items, and read them back the same.")

@@ -1,4 +1,4 @@
-"""The polygons and lines of GeoJSON, KML, KMZ and GPX files. Errors leave the file's name to the caller."""
+"""The polygons and lines of GeoJSON, KML, KMZ, GPX and CSV files. The caller adds the file's name to errors."""
 
 import json
 import re
@@ -16,9 +16,11 @@ from pyproj.exceptions import ProjError
 
 from barnowl.errors import InputError
 from barnowl.records import Floats
+from barnowl.tables import read_table
 
 MAX_FILE_BYTES = 50_000_000
 _MAX_NAME_CHARACTERS = 100
+_COLUMN_ALIASES = {"latitude": "lat", "longitude": "lon", "long": "lon", "lng": "lon", "segment": "name"}
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,10 @@ class Shape:
 
 
 def read_shapes(path: Path) -> list[Shape]:
-    """The format is told from the contents, because phones and mail programs rename files."""
+    """But for CSV, the format is told from the contents, because phones and mail programs rename files."""
     _check_size(path.stat().st_size)
+    if path.suffix.lower() in {".csv", ".tsv"}:
+        return _corner_table(path)
     documents = _unzip(path) if zipfile.is_zipfile(path) else [path.read_bytes()]
     return [shape for document in documents for shape in _parse(document) if shape.polygons or shape.lines]
 
@@ -40,6 +44,18 @@ def read_shapes(path: Path) -> list[Shape]:
 def _check_size(size_bytes: int) -> None:
     if size_bytes > MAX_FILE_BYTES:
         raise InputError(f"larger than the limit of {MAX_FILE_BYTES // 10**6} MB; export only the search segments")
+
+
+def _corner_table(path: Path) -> list[Shape]:
+    """One corner to a row. A row with no name goes on with the area above it."""
+    corners: dict[str, list[tuple[float, float]]] = {}
+    name = ""
+    for row in read_table(path, ["lat", "lon"], ["name"], _COLUMN_ALIASES):
+        lat_deg, lon_deg, name = row.number("lat"), row.number("lon"), _tidy(row["name"]) or name
+        if lat_deg is None or lon_deg is None:
+            raise row.error("a corner needs both lat and lon, in decimal degrees")
+        corners.setdefault(name, []).append((lon_deg, lat_deg))
+    return [_shape(name, [[ring]], []) for name, ring in corners.items()]
 
 
 def _unzip(path: Path) -> list[bytes]:
@@ -60,7 +76,7 @@ def _parse(document: bytes) -> list[Shape]:
     if start == b"<":
         return _xml_shapes(document)
     if start not in {b"{", b"["}:
-        raise InputError("not GeoJSON, KML, KMZ or GPX; export the area as one of those")
+        raise InputError("not GeoJSON, KML, KMZ, GPX or a .csv of corners; export the area as one of those")
     try:
         root = json.loads(document)
     except UnicodeDecodeError as error:

@@ -73,7 +73,7 @@ class Area:
 def read_areas(
     path: Path, *, near: tuple[float, float] | None = None, on_note: Callable[[str], None] = lambda _: None
 ) -> list[Area]:
-    """The polygons of a GeoJSON, KML, KMZ or GPX file or, if it has none, its lines that come back to their start.
+    """The polygons of a GeoJSON, KML, KMZ, GPX or CSV file or, if it has none, its lines that come back to their start.
 
     `near` is a latitude and longitude known to be close, by which swapped coordinates are caught. `on_note` is told
     what was left out or looks wrong: show that to the user.
@@ -84,7 +84,7 @@ def read_areas(
         for area in areas:
             _refuse_if_swapped(area, near)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        raise InputError(str(error) if str(error).startswith(str(path)) else f"{path}: {error}") from error
     if left_out:
         names = ", ".join(map(repr, left_out[:5])) + (f" and {len(left_out) - 5} more" if left_out[5:] else "")
         on_note(f"{path.name}: left out lines that are no area's outline: {names}")

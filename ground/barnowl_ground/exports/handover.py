@@ -36,6 +36,10 @@ class TrackLine:
     lon_lat_utc: Floats
     """(points, 3), thinned to half a metre."""
 
+    @property
+    def lat_lon(self) -> Floats:
+        return self.lon_lat_utc[:, 1::-1]
+
 
 @dataclass(frozen=True)
 class Sortie:

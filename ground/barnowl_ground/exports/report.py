@@ -13,8 +13,9 @@ from barnowl_ground.coverage import GAP_BELOW_POD, LEGEND
 from barnowl_ground.exports import wording
 from barnowl_ground.exports.features import STATE_COLOURS
 from barnowl_ground.exports.handover import Handover
+from barnowl_ground.exports.pictures import picture_size
 from barnowl_ground.exports.report_map import ReportMap
-from barnowl_ground.exports.training_set import picture_size
+from barnowl_ground.recordings import flown_flight
 from barnowl_ground.store import ContactRecord
 
 FULL_CARDS = 60
@@ -63,7 +64,7 @@ def _from_launch(handover: Handover, record: ContactRecord) -> str:
     contact = record.contact
     for sortie in reversed(handover.sorties):
         takeoff = sortie.takeoff
-        if takeoff and sortie.flight == contact.flight and takeoff.utc_s <= contact.first_seen_utc_s:
+        if takeoff and sortie.flight == flown_flight(contact) and takeoff.utc_s <= contact.first_seen_utc_s:
             if takeoff.lat is None or takeoff.lon is None or contact.lat is None or contact.lon is None:
                 break
             return coordinates.from_launch((takeoff.lat, takeoff.lon), contact.lat, contact.lon)

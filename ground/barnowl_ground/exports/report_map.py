@@ -20,6 +20,7 @@ from barnowl_ground.tiles import TILE_PX, Tile, TileSource
 SIZE_PX = (960, 640)
 _MARGIN = 0.88
 _MAX_ZOOM = 19
+_LABEL_PX = 52
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +48,7 @@ class ReportMap:
     def of(cls, handover: Handover) -> "ReportMap | None":
         contacts = np.array([(r.contact.lat, r.contact.lon) for r in handover.contacts], float).reshape(-1, 2)
         outlines = [shapely.get_coordinates(segment.area.lon_lat)[:, ::-1] for segment in handover.segments]
-        lat_lon = np.vstack([contacts, *outlines, *(line.lon_lat_utc[:, 1::-1] for line in handover.tracks)])
+        lat_lon = np.vstack([contacts, *outlines, *(line.lat_lon for line in handover.tracks)])
         lat_lon = lat_lon[np.isfinite(lat_lon).all(axis=1)]
         return cls(handover, lat_lon) if len(lat_lon) else None
 
@@ -73,16 +74,17 @@ class ReportMap:
         return placed + self._tiles_of(self._handover.coverage, zoom)
 
     def grid(self) -> list[tuple[str, str, float, float]]:
-        """Each line's label and path, and where its label goes."""
+        """Each line's label and path, and where its label goes. Where labels would collide, some are empty."""
         (north, west), (south, east) = tiles.to_degrees(self._corners, 0).tolist()
-        lines = []
+        lines, free_from_x = [], float(_LABEL_PX)
         for line in grid_lines(((south, west), (north, east))):
-            points = np.array(self.place(line.lat_lon))
-            if line.label.endswith("E"):
+            label, points = line.label, np.array(self.place(line.lat_lon))
+            if label.endswith("E"):
                 x, y = np.interp(0, points[::-1, 1], points[::-1, 0]) + 2, 11.0
+                label, free_from_x = (label, x + _LABEL_PX) if x >= free_from_x else ("", free_from_x)
             else:
                 x, y = 2.0, np.interp(0, points[:, 0], points[:, 1]) - 2
-            lines.append((line.label, self.line(line.lat_lon), round(float(x), 1), round(float(y), 1)))
+            lines.append((label, self.line(line.lat_lon), round(float(x), 1), round(float(y), 1)))
         return lines
 
     def contacts(self) -> list[tuple[ContactRecord, float, float, float]]:

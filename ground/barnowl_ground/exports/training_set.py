@@ -7,18 +7,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-import cv2
-import numpy as np
-
 from barnowl.errors import InputError
 from barnowl.wire import Media
+from barnowl_ground.exports.pictures import Box, Bystanders, picture_size
+from barnowl_ground.recordings import flown_flight
 from barnowl_ground.store import ContactRecord, IncidentStore
 
 Label = Literal["person", "dont_care", "negative"]
-Box = tuple[float, float, float, float]
 Sighting = tuple[ContactRecord, Media]
 
 _CATEGORY_IDS = {"person": 1, "dont_care": 5}
+_DONT_CARE: Label = "dont_care"
 _NOT_PEOPLE = {"animal", "object"}
 
 
@@ -38,25 +37,23 @@ def write_training_set(store: IncidentStore, folder: Path) -> dict[str, int]:
     return counts
 
 
-def picture_size(picture: Media) -> tuple[int, int] | None:
-    """Width and height, or None if it is damaged."""
-    pixels = cv2.imdecode(np.frombuffer(picture.data, np.uint8), cv2.IMREAD_GRAYSCALE) if picture.data else None
-    return None if pixels is None else (pixels.shape[1], pixels.shape[0])
-
-
 def _write(store: IncidentStore, folder: Path) -> dict[str, int]:
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
     counts: Counter[str] = Counter()
+    bodies = (record.contact for record in store.contacts() if _label(record) != "negative")
+    bystanders = Bystanders(bodies, store.tracks())
     for sightings in _by_frame(store):
         record, frame = sightings[0]
         boxes = _boxes(sightings)
         if not boxes or not (size := picture_size(frame)):
             continue
+        regions = bystanders.regions([each.contact for each, _ in sightings], frame, size)
+        boxes = dict.fromkeys(regions, _DONT_CARE) | boxes
         name = f"images/{frame.flight}-{frame.number}.jpg"
         (folder / name).write_bytes(frame.data)
         image = {"id": len(images) + 1, "file_name": name, "width": size[0], "height": size[1]}
-        images.append(image | {"sequence": frame.flight, "simulated": record.contact.simulated})
+        images.append(image | {"sequence": flown_flight(record.contact), "simulated": record.contact.simulated})
         counts.update(boxes.values())
         for box, label in boxes.items():
             if label != "negative":

@@ -18,7 +18,6 @@ _TRIED_EVERY_DEG = 10
 _TRIED_EDGES = 6
 _ORDERED_DIRECTIONS = 4
 _MIN_MISSED_M2 = 5.0
-_SAMPLES = 20_000
 
 
 def lay_lines(
@@ -43,24 +42,12 @@ def lay_lines(
     return untangled(strokes, launch)
 
 
-def passes_over(ground: BaseGeometry, strokes: list[Stroke], swath_m: float) -> NDArray[np.intp]:
-    """How many strokes see each of many points spread evenly over the ground."""
-    triangles = shapely.get_parts(shapely.constrained_delaunay_triangles(ground))
-    areas_m2 = shapely.area(triangles)
-    random = np.random.default_rng(0)
-    chosen = random.choice(len(triangles), _SAMPLES, p=areas_m2 / areas_m2.sum())
-    corners = shapely.get_coordinates(triangles).reshape(-1, 4, 2)[chosen, :3]
-    points = shapely.points(np.sum(corners * random.dirichlet([1, 1, 1], _SAMPLES)[..., None], axis=1))
-    _, seen = shapely.STRtree(points).query(_swaths(strokes, swath_m), "intersects")
-    return np.bincount(seen, minlength=_SAMPLES)
-
-
 def _check_count(lines: int) -> None:
     if lines > MAX_LINES:
         raise InputError(f"the plan needs more lines than the limit of {MAX_LINES:,}; plan fewer areas at a time")
 
 
-def _swaths(strokes: list[Stroke], swath_m: float) -> NDArray[np.object_]:
+def swaths_of(strokes: list[Stroke], swath_m: float) -> NDArray[np.object_]:
     lines = np.array([shapely.LineString(stroke) for stroke in strokes], object)
     return np.asarray(shapely.buffer(lines, swath_m / 2, cap_style="flat"))
 
@@ -127,7 +114,7 @@ def _rings_needed(
     ground: BaseGeometry, keep_out: BaseGeometry, strokes: list[Stroke], spacing_m: float, swath_m: float
 ) -> list[Stroke]:
     """A line that stops at a hole leaves ground beside the hole unseen. A lap of the hole sees it."""
-    swaths = shapely.STRtree(_swaths(strokes, swath_m))
+    swaths = shapely.STRtree(swaths_of(strokes, swath_m))
     rings = []
     for hole in shapely.get_parts(keep_out):
         beside = hole.buffer(spacing_m / 2).intersection(ground)

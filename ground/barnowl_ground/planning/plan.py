@@ -14,16 +14,18 @@ from barnowl.geodesy import LocalFrame
 from barnowl_ground.coordinates import decimal_degrees
 from barnowl_ground.planning.blocks import Block, blocks_of
 from barnowl_ground.planning.flights import Flight, Splitter
+from barnowl_ground.planning.forecast import Forecast, Forecaster
 from barnowl_ground.planning.heights import Heights
-from barnowl_ground.planning.lines import lay_lines, passes_over
+from barnowl_ground.planning.lines import lay_lines
 from barnowl_ground.planning.ordering import Stroke
-from barnowl_ground.planning.request import ASSUMED_FOCAL_MM, LAYER_M, PlanRequest, Sweep
+from barnowl_ground.planning.request import ASSUMED_FOCAL_MM, LAYER_M, MAX_PASSES, PlanRequest, Sweep
 from barnowl_ground.planning.routes import Router
 
 MAX_LENGTH_M = 1_000_000
 HOLE_MARGIN_M = 5.0
 _POD_WITHIN = 0.005
-_TIGHTENINGS = 6
+_TIGHTENINGS, _TIGHTER = 6, 0.93
+_WORTHWHILE_POD = 0.02
 _SMOOTH_M = 0.1
 
 
@@ -37,9 +39,7 @@ class Plan:
     sweep: Sweep
     spacing_m: float
     flights: list[Flight]
-    covered: float
-    """The share of the ground that some line sees."""
-    pod_in_the_open: float
+    forecast: Forecast
     return_height_m: float
     """Above launch: a failsafe's straight way home keeps the search height over the ground from here up."""
 
@@ -53,8 +53,8 @@ class Plan:
             "length_m": round(sum(flight.length_m for flight in self.flights)),
             "minutes": round(sum(flight.minutes for flight in self.flights), 1),
             "flights": len(self.flights),
-            "covered": round(self.covered, 3),
-            "expected_pod": round(self.pod_in_the_open * self.request.cover_factor, 3),
+            "covered": round(self.forecast.covered, 3),
+            "expected_pod": round(self.forecast.pod * self.request.cover_factor, 3),
         }
 
     @property
@@ -78,14 +78,14 @@ def plan_search(areas: Sequence[Area], request: PlanRequest, holes_of: Sequence[
     keep_out = shapely.MultiPolygon([part for part in shapely.get_parts(keep_out) if not part.is_empty])
     blocks = blocks_of(ground, keep_out, request, frame)
     levels = [Heights(request, frame, block.launch) for block in blocks]
-    spacing_m, tours, covered, pod = _lay_out(ground, blocks, keep_out, sweep, request)
+    spacing_m, tours, forecast = _lay_out(ground, blocks, keep_out, sweep, request)
     router, flights, return_height_m = Router(keep_out), [], request.height_m
     for block, heights, strokes in zip(blocks, levels, tours, strict=True):
         splitter = Splitter(strokes, block, router, heights, request)
         flights += splitter.flights(frame)
         if request.terrain:
             return_height_m = max(return_height_m, heights.return_height_m(splitter.search.points[:, :2]))
-    return Plan(request, frame, ground, holes, sweep, spacing_m, flights, covered, pod, return_height_m)
+    return Plan(request, frame, ground, holes, sweep, spacing_m, flights, forecast, return_height_m)
 
 
 def _ground_of(areas: Sequence[Area], frame: LocalFrame) -> BaseGeometry:
@@ -114,23 +114,22 @@ def _check_size(ground: BaseGeometry, spacing_m: float) -> None:
 
 
 def _lay_out(
-    ground: BaseGeometry,
-    blocks: Sequence[Block],
-    keep_out: BaseGeometry,
-    sweep: Sweep,
-    request: PlanRequest,
-) -> tuple[float, list[list[Stroke]], float, float]:
-    """The spacing, each block's strokes, the share covered and the POD. Edges have fewer neighbouring lines than the
-    middle, so the lines of a small area may have to close up."""
-    spacing_m = sweep.spacing_m
-    for attempt in range(_TIGHTENINGS + 1):
-        spacing_m *= 0.93 if attempt else 1
+    ground: BaseGeometry, blocks: Sequence[Block], keep_out: BaseGeometry, sweep: Sweep, request: PlanRequest
+) -> tuple[float, list[list[Stroke]], Forecast]:
+    """The spacing and each block's strokes. Edges and turns get fewer passes than the middle, so the lines of a small
+    area close up, but only for as long as that gains something."""
+    forecaster, spacing_m, tried = Forecaster(ground, sweep, request.speed_m_s), sweep.spacing_m, []
+    for _ in range(_TIGHTENINGS + 1):
         tours = [lay_lines(block.ground, keep_out, block.launch, spacing_m, sweep.swath_m) for block in blocks]
-        passes = passes_over(ground, [stroke for strokes in tours for stroke in strokes], sweep.swath_m)
-        pod = float(np.mean(1 - (1 - sweep.recall) ** passes))
-        if request.spacing_m or pod >= request.pod - _POD_WITHIN:
+        forecast = forecaster.forecast([stroke for strokes in tours for stroke in strokes])
+        tried.append((spacing_m, tours, forecast))
+        spacing_m *= _TIGHTER
+        if request.spacing_m or forecast.pod >= request.pod - _POD_WITHIN:
+            return tried[-1]
+        if spacing_m < sweep.swath_m / MAX_PASSES:
             break
-    return spacing_m, tours, float(np.mean(passes > 0)), pod
+    best_pod = max(forecast.pod for _, _, forecast in tried)
+    return next(attempt for attempt in tried if attempt[2].pod >= best_pod - _WORTHWHILE_POD)
 
 
 def _notes(plan: Plan) -> Iterator[str]:
@@ -144,7 +143,7 @@ def _notes(plan: Plan) -> Iterator[str]:
         yield "No elevation model: the plan assumes flat ground, level with the launch point."
     else:
         yield (
-            f"Set the return height (RTL_ALT) to {math.ceil(plan.return_height_m)} m or more: a failsafe flies "
+            f"Set the autopilot's return height to {math.ceil(plan.return_height_m)} m or more: a failsafe flies "
             "straight home, whatever the terrain. The elevation model knows nothing of trees, masts or wires."
         )
     if request.launch is None:
@@ -161,7 +160,10 @@ def _notes(plan: Plan) -> Iterator[str]:
         )
     if plan.sweep.blind_start_m > 1:
         yield f"The camera looks ahead, and misses the first {plan.sweep.blind_start_m:.0f} m of each line."
-    if plan.covered < 0.99:
-        yield f"The lines see only {plan.covered:.0%} of the area."
-    if request.spacing_m is None and plan.pod_in_the_open < request.pod - _POD_WITHIN:
-        yield f"The plan reaches a probability of detection of {plan.pod_in_the_open:.0%}, not {request.pod:.0%}."
+    if plan.forecast.covered < 0.99:
+        yield f"The lines see only {plan.forecast.covered:.0%} of the area."
+    if request.spacing_m is None and plan.forecast.pod < request.pod - _POD_WITHIN:
+        yield (
+            f"The plan reaches a probability of detection of {plan.forecast.pod:.0%}, not {request.pod:.0%}. "
+            "Closer lines would add little: fly it twice."
+        )

@@ -18,7 +18,7 @@ LAYER_M = 10.0
 """Between the heights at which several aircraft cross each other's ground."""
 TERRAIN_TOLERANCE = 0.05
 """Of the height: how far a straight leg may stray from it before a waypoint is added."""
-_MAX_PASSES = 4
+MAX_PASSES = 4
 """Passes so alike stop being independent chances, so closer lines would promise what they cannot give."""
 _SIDELAP = 0.2
 _WOBBLE_RAD = math.radians(2)
@@ -32,10 +32,6 @@ _LIMITS = {
     "ceiling_m": (3, 1000),
     "spacing_m": (1, 1000),
 }
-
-
-def default_camera() -> Camera:
-    return Camera.behind(LensSettings(focal_mm=ASSUMED_FOCAL_MM), *T2_IMAGE_PX)
 
 
 def camera_for(lens: LensSettings, image_px: tuple[int, int] = T2_IMAGE_PX) -> Camera | None:
@@ -78,7 +74,9 @@ class PlanRequest:
         if highest_m > self.ceiling_m:
             causes = ["the layers that keep aircraft apart"] * (self.aircraft > 1) + ["terrain"] * bool(self.terrain)
             reach = f" reaches {highest_m:.0f} m with {' and '.join(causes)}, which" if causes else ""
-            raise InputError(f"a height of {self.height_m:g} m{reach} is above the ceiling of {self.ceiling_m:g} m")
+            raise InputError(
+                f"a height of {self.height_m:g} m{reach} is above the ceiling of {self.ceiling_m:g} m; fly lower"
+            )
 
     def transit_height_m(self, aircraft: int) -> float:
         """For the way out and home of that aircraft, counted from 1."""
@@ -99,7 +97,8 @@ class Sweep:
 
     @classmethod
     def of(cls, request: PlanRequest) -> "Sweep":
-        camera, height_m = request.camera or default_camera(), request.height_m
+        camera = request.camera or Camera.behind(LensSettings(focal_mm=ASSUMED_FOCAL_MM), *T2_IMAGE_PX)
+        height_m = request.height_m
         mount = request.mount if request.mount.kind == "fixed" else MountSettings()
         # The centre, then the middle of each edge, for an aircraft that flies north.
         pixels = np.array([[1, 1], [0, 1], [2, 1], [1, 0], [1, 2]]) * (camera.width_px / 2, camera.height_px / 2)
@@ -122,7 +121,7 @@ class Sweep:
             )
         # Lines overlap even for a low POD: roll and GPS wander would leave strips that no frame saw.
         sidelap_m = min(max(_SIDELAP * swath_m, 2 * height_m * math.tan(_WOBBLE_RAD)), swath_m / 2)
-        reachable = request.pod < detection.pod_of_lines(recall, _MAX_PASSES)
-        passes = detection.passes_for(recall, request.pod) if reachable else _MAX_PASSES
+        reachable = request.pod < detection.pod_of_lines(recall, MAX_PASSES)
+        passes = detection.passes_for(recall, request.pod) if reachable else MAX_PASSES
         spacing_m = request.spacing_m or min(swath_m - sidelap_m, swath_m / passes)
         return cls(swath_m, pixel_m, recall, max(0.0, float(north_m.min())), spacing_m)
