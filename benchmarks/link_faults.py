@@ -31,7 +31,6 @@ from typing import Any
 
 import link_rig as rig
 
-from barnowl import wire
 from barnowl.settings.link import LinkSettings
 from barnowl_ground.link.credentials import Credentials
 from barnowl_ground.link.mosquitto import write_mosquitto_files
@@ -59,8 +58,7 @@ def run_payload(folder: Path, link: LinkSettings, flight: str) -> None:
                 uplink.send(contact)
                 ledger.write(f"kept {contact.id} {contact.revision}\n".encode())
                 if step % 5 == 0:
-                    picture = {"role": "frame", "utc_s": time.time(), "data": draw.randbytes(12_000)}
-                    uplink.send(wire.Media.model_validate(contact.model_dump(exclude={"kind"}) | picture))
+                    uplink.send(rig.media(contact, "frame", draw.randbytes(12_000)))
                     ledger.write(f"pictured {contact.id} {contact.revision}\n".encode())
             elif uplink.wait_until_delivered(0.1):
                 return

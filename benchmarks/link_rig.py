@@ -60,3 +60,8 @@ def status(flight: str, utc_s: float) -> wire.Status:
     return wire.Status(
         aircraft=AIRCRAFT, flight=flight, utc_s=utc_s, where=where, mode="AUTO", camera=ok, microphone=ok, pose=ok
     )
+
+
+def media(contact: wire.Contact, role: str, data: bytes) -> wire.Media:
+    picture = {"role": role, "utc_s": contact.last_seen_utc_s, "data": data}
+    return wire.Media.model_validate(contact.model_dump(exclude={"kind"}) | picture)

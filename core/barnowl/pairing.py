@@ -55,7 +55,10 @@ class Pairing(Versioned):
 def read_pairing(path: Path, aircraft: str) -> Pairing:
     if not path.is_file():
         raise InputError(f"{path}: no such pairing file; write it on the ground station with barnowl pair {aircraft}")
-    pairing = read_toml(path, Pairing)
+    try:
+        pairing = read_toml(path, Pairing)
+    except InputError as error:
+        raise InputError(f"{error}; if the file is damaged, copy it again from the ground station") from error
     if pairing.aircraft != aircraft:
         raise InputError(
             f'{path}: this pairs "{pairing.aircraft}", not "{aircraft}"; '

@@ -1,17 +1,15 @@
 """Messages as packets small enough for a MAVLink TUNNEL. docs/messages.md gives the layout.
 
-A packet is its version, its kind, its fields, and a tag over all those and the aircraft's name. The name itself is not
-sent: the key that fits tells whose packet it is.
+A packet is its version, its kind, its fields as a MessagePack array, and a tag over all those and the aircraft's name.
+The name itself is not sent: the key that fits tells whose packet it is. Each byte saved buys repeats on a poor radio.
 """
 
 import hmac
-import math
-import struct
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
-from pydantic import ValidationError
+import msgpack
+from pydantic.dataclasses import dataclass
 
 from barnowl import wire
 
@@ -28,10 +26,10 @@ FRAMING_BYTES = 17
 class Receipt:
     """The ground has committed this contact."""
 
-    aircraft: str
-    flight: str
-    number: int
-    revision: int
+    aircraft: wire.Name
+    flight: wire.Name
+    number: wire.Count
+    revision: wire.Count
 
 
 Packet = wire.Contact | wire.Status | wire.Command | Receipt
@@ -41,76 +39,69 @@ class ForeignPacketError(ValueError):
     """No key fits: the packet is another aircraft's, or forged."""
 
 
-# A field is a struct code, the values that one byte chooses from, or text. None is NaN, -1 or no text.
-_TEXT = "text"
-_FLAG = (False, True)
+_Layout = dict[str, int | tuple[object, ...] | None]
+"""A field is multiplied by a scale and rounded, or is its index among a few values, or (None) goes as it is."""
+
+_DEGREES = 10_000_000
 _HEALTH = ("ok", "stale", "missing")
-_LAYOUTS: dict[int, tuple[type[Packet], dict[str, str | tuple[object, ...]]]] = {
+_LAYOUTS: dict[int, tuple[type[Packet], _Layout]] = {
     1: (
         wire.Contact,
         {
-            "flight": _TEXT,
-            **dict.fromkeys(["number", "revision", "sightings", "sounds", "merged_into"], "i"),
-            **dict.fromkeys(["lat", "lon", "radius_m", "confidence", "first_seen_utc_s", "last_seen_utc_s"], "d"),
+            **dict.fromkeys(["flight", "number", "revision", "sightings", "sounds", "merged_into"]),
+            "lat": _DEGREES,
+            "lon": _DEGREES,
+            "radius_m": 100,
+            "confidence": 1000,
+            "first_seen_utc_s": 1,
+            "last_seen_utc_s": 1,
             "evidence": ("heat", "sound", "both"),
             "sound_label": (None, "voice", "whistle"),
             "height_source": (None, "rangefinder", "terrain", "home"),
-            "moving": _FLAG,
-            "simulated": _FLAG,
-            "unplaced_reason": _TEXT,
+            **dict.fromkeys(["moving", "simulated", "unplaced_reason"]),
         },
     ),
-    2: (Receipt, {"flight": _TEXT, "number": "i", "revision": "i"}),
+    2: (Receipt, dict.fromkeys(["flight", "number", "revision"])),
     3: (
         wire.Status,
         {
-            "flight": _TEXT,
-            **dict.fromkeys(["utc_s", "where.lat", "where.lon"], "d"),
-            **dict.fromkeys(["where.height_agl_m", "where.heading_deg", "battery_percent", "frame_rate_hz"], "f"),
+            **dict.fromkeys(["flight", "utc_s"]),
+            "where.lat": _DEGREES,
+            "where.lon": _DEGREES,
+            "where.height_agl_m": 10,
+            "where.heading_deg": 1,
+            "battery_percent": 1,
+            "frame_rate_hz": 1,
             **dict.fromkeys(["camera.state", "microphone.state", "pose.state"], _HEALTH),
-            "airborne": (None, *_FLAG),
-            "simulated": _FLAG,
-            "look_closer.active": (None, *_FLAG),
-            "look_closer.needs_pilot": (None, *_FLAG),
-            "look_closer.contact_number": "i",
-            "look_closer.state": _TEXT,
-            "mode": _TEXT,
-            "look_closer.detail": _TEXT,
+            **dict.fromkeys(["airborne", "simulated", "mode"]),
+            **dict.fromkeys(
+                f"look_closer.{name}" for name in ("state", "active", "needs_pilot", "contact_number", "detail")
+            ),
         },
     ),
-    4: (
-        wire.Command,
-        {
-            "flight": _TEXT,
-            "action": ("look_closer", "resume"),
-            "contact_number": "i",
-            "status_utc_s": "d",
-            "nonce": _TEXT,
-            "signature": _TEXT,
-        },
-    ),
+    4: (wire.Command, dict.fromkeys(["flight", "action", "contact_number", "status_utc_s", "nonce", "signature"])),
 }
 _KINDS = {cls: kind for kind, (cls, _) in _LAYOUTS.items()}
 
 
 def pack(packet: Packet, key: bytes) -> bytes:
-    """Text that does not fit is cut short. All else in a contact arrives exactly as it would by MQTT."""
+    """Text that does not fit is cut short, and ends in an ellipsis."""
     kind = _KINDS[type(packet)]
-    layout = _LAYOUTS[kind][1]
-    body = bytearray([RADIO_VERSION, kind])
-    for index, (name, form) in enumerate(layout.items()):
+    values = []
+    for name, form in _LAYOUTS[kind][1].items():
         value: Any = packet
         for part in name.split("."):
             value = getattr(value, part, None)
         if isinstance(form, tuple):
-            body.append(form.index(value))
-        elif form == _TEXT:
-            room = MAX_PACKET_BYTES - TAG_BYTES - len(body) - (len(layout) - index)
-            text = _fitted(value or "", room)
-            body += bytes([len(text)]) + text
-        else:
-            body += struct.pack(f"<{form}", (-1 if form == "i" else math.nan) if value is None else value)
-    return bytes(body) + _tag(bytes(body), packet.aircraft, key)
+            value = form.index(value)
+        elif form and value is not None:
+            value = round(value * form)
+        values.append(value)
+    while len(body := bytes([RADIO_VERSION, kind]) + msgpack.packb(values)) > MAX_PACKET_BYTES - TAG_BYTES:
+        # The first is the flight, which must arrive whole.
+        _, longest = max((len(text.encode()), at) for at, text in enumerate(values) if at and isinstance(text, str))
+        values[longest] = values[longest][:-2] + "…"
+    return body + _tag(body, packet.aircraft, key)
 
 
 def unpack(data: bytes, keys: Mapping[str, bytes]) -> Packet:
@@ -123,39 +114,25 @@ def unpack(data: bytes, keys: Mapping[str, bytes]) -> Packet:
         raise wire.RefusedMessageError("newer_version", f"radio version {body[0]}; this release reads {RADIO_VERSION}")
     try:
         cls, layout = _LAYOUTS[body[1]]
-        return cls(aircraft=aircraft, **_read_fields(body[2:], layout, cls))
-    except (LookupError, TypeError, UnicodeDecodeError, ValidationError, struct.error) as error:
+        return cls(aircraft=aircraft, **_fields(msgpack.unpackb(body[2:]), layout, cls))
+    except (LookupError, TypeError, ValueError) as error:
         raise wire.RefusedMessageError("malformed", f"radio packet of {len(data)} bytes") from error
 
 
-def _read_fields(body: bytes, layout: dict[str, str | tuple[object, ...]], cls: type[Packet]) -> dict[str, Any]:
+def _fields(values: list[Any], layout: _Layout, cls: type[Packet]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
-    value: Any
-    for name, form in layout.items():
+    # Further values are ignored, so that a later release can add some without a new version.
+    for (name, form), value in zip(layout.items(), values[: len(layout)], strict=True):
         if isinstance(form, tuple):
-            value, size = form[body[0]], 1
-        elif form == _TEXT:
-            size = 1 + body[0]
-            value = struct.unpack_from(f"{body[0]}s", body, 1)[0].decode() or None
-        else:
-            (value,), size = struct.unpack_from(f"<{form}", body), struct.calcsize(form)
-            value = None if (value == -1 if form == "i" else math.isnan(value)) else value
-        body = body[size:]
+            value = form[value]
+        elif form and value is not None:
+            value /= form
         table, _, key = name.rpartition(".")
         (fields.setdefault(table, {}) if table else fields)[key] = value
     if cls is wire.Status:
-        where, look_closer = fields["where"], fields["look_closer"]
-        fields["where"] = None if where["lat"] is None else where | {"utc_s": fields["utc_s"]}
-        fields["look_closer"] = None if look_closer["active"] is None else look_closer
-        look_closer.update(state=look_closer["state"] or "", detail=look_closer["detail"] or "")
+        fields["where"] = None if fields["where"]["lat"] is None else fields["where"] | {"utc_s": fields["utc_s"]}
+        fields["look_closer"] = None if fields["look_closer"]["state"] is None else fields["look_closer"]
     return fields
-
-
-def _fitted(text: str, room: int) -> bytes:
-    data, mark = text.encode(), "…".encode()
-    if len(data) <= room:
-        return data
-    return data[: room - len(mark)].decode(errors="ignore").encode() + mark if room >= len(mark) else b""
 
 
 def _tag(body: bytes, aircraft: str, key: bytes) -> bytes:

@@ -77,6 +77,7 @@ def test_a_mistake_changes_nothing(tmp_path, config, name, options, cause):
     [
         ("tawny", "", "", 'set aircraft = "owl"'),
         ("owl", "version = 1", "version = 2\nlater = true", "upgrade Barnowl"),
+        ("owl", "[secrets]", "", "copy it again"),
         ("owl", "MII", "M", "certificate is damaged"),
     ],
 )

@@ -29,6 +29,14 @@ MESSAGES = [
     COMMAND,
 ]
 ODD_VALUES = [None, -1, 2**70, 1e308, float("nan"), "", "x" * 300, "../+/#", "owl\n", "\ud800", [], [[]], {}, True]
+ROUNDING = {
+    "lat": 1e-7,
+    "lon": 1e-7,
+    "radius_m": 0.01,
+    "confidence": 0.001,
+    "first_seen_utc_s": 1,
+    "last_seen_utc_s": 1,
+}
 PACKETS = [contact(1), status(), COMMAND, radio.Receipt("owl", "f1", 3, 4)]
 
 
@@ -106,27 +114,39 @@ def test_a_radio_contact_has_a_place_for_every_field():
     )
     | st.just(contact(1, lat=None, lon=None, radius_m=None, unplaced_reason="no GPS fix"))
 )
-def test_a_contact_comes_through_the_radio_exactly_but_for_the_end_of_a_long_reason(sent):
+def test_a_contact_comes_through_the_radio_to_the_centimetre_and_the_second(sent):
     packet = radio.pack(sent, KEY)
     heard = radio.unpack(packet, KEYS)
     assert len(packet) <= radio.MAX_PACKET_BYTES
-    assert heard.model_dump(exclude={"unplaced_reason"}) == sent.model_dump(exclude={"unplaced_reason"})
+    for name, value in sent.model_dump(exclude={"unplaced_reason"}).items():
+        assert getattr(heard, name) == value or abs(getattr(heard, name) - value) <= ROUNDING[name] * 0.501
     assert (sent.unplaced_reason or "").startswith((heard.unplaced_reason or "").removesuffix("…"))
 
 
 def test_the_layout_of_version_1_stays_fixed():
-    assert radio.pack(radio.Receipt("owl", "f1", 3, 4), KEY)[:-10].hex() == "0102026631" + "03000000" + "04000000"
-    assert len(radio.pack(contact(1, flight="0123abcd"), KEY)) == 95
+    assert radio.pack(radio.Receipt("owl", "f1", 3, 4), KEY)[:-10].hex() == "010293a266310304"
+    assert len(radio.pack(contact(1, flight="0123abcd"), KEY)) == 61
     assert radio.unpack(radio.pack(COMMAND, KEY), KEYS) == COMMAND
 
 
-@pytest.mark.parametrize("where", [None, status().where])
+@pytest.mark.parametrize("where", [None, status().where.model_copy(update={"lat": 38.8894671, "lon": -77.0352391})])
 def test_a_radio_status_keeps_position_and_health_but_claims_no_footprint(where):
     steering = wire.LookCloserStatus(state="descending", active=True, needs_pilot=True, contact_number=0, detail="cut")
     sent = status(where=where, camera=wire.SensorHealth(state="stale"), look_closer=steering)
     heard = radio.unpack(radio.pack(sent, KEY), KEYS)
-    assert heard.where == (where and where.model_copy(update={"footprint": None, "ground_pixel_m": None}))
+    expected = where and where.model_dump() | {"footprint": None, "ground_pixel_m": None}
+    assert (heard.where and heard.where.model_dump()) == expected
     assert (heard.utc_s, heard.camera.state, heard.mode, heard.look_closer) == (sent.utc_s, "stale", "AUTO", steering)
+
+
+def test_the_longest_status_and_command_still_fit():
+    steering = wire.LookCloserStatus(state="😀" * 200, active=True, contact_number=2**31 - 1, detail="d" * 200)
+    packet = radio.pack(status(flight="f" * 32, mode="m" * 200, look_closer=steering), KEY)
+    heard = radio.unpack(packet, KEYS)
+    assert (heard.flight, heard.look_closer.detail[-2:]) == ("f" * 32, "d…")
+    assert len(packet) <= radio.MAX_PACKET_BYTES
+    command = sign(COMMAND.model_copy(update={"flight": "f" * 32, "nonce": "n" * 16, "contact_number": 2**31 - 1}), KEY)
+    assert radio.unpack(radio.pack(command, KEY), KEYS) == command
 
 
 @pytest.mark.parametrize("sent", PACKETS, ids=lambda packet: type(packet).__name__)

@@ -1,5 +1,6 @@
 import datetime
 import random
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -127,6 +128,18 @@ def test_a_file_that_is_no_log_is_refused(content, tmp_path):
     (tmp_path / "flight.tlog").write_bytes(content)
     with pytest.raises(InputError, match=r"flight\.tlog: no autopilot"):
         read_telemetry(tmp_path / "flight.tlog")
+
+
+@pytest.mark.parametrize(("size_bytes", "cause"), [(1_500_000_000, "no autopilot"), (2_000_000_001, "limit of 2 GB")])
+def test_a_huge_file_is_refused_without_reading_it(size_bytes, cause, tmp_path):
+    with (tmp_path / "flight.mp4").open("wb") as file:
+        file.truncate(size_bytes)
+    tracemalloc.start()
+    with pytest.raises(InputError, match=cause):
+        read_telemetry(tmp_path / "flight.mp4")
+    _, peak_bytes = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak_bytes < 20e6
 
 
 def test_a_px4_log_is_refused_with_what_to_give_instead(tmp_path):

@@ -12,7 +12,17 @@ from typing import Any, TypeAlias
 
 from pymavlink.dialects.v20 import ardupilotmega as mav
 
-__all__ = ["Codec", "Message", "addressed_to", "find_frame", "frame_id", "mav", "signing_key", "tunnel_message"]
+__all__ = [
+    "Codec",
+    "Message",
+    "addressed_to",
+    "find_frame",
+    "frame_id",
+    "is_signed",
+    "mav",
+    "signing_key",
+    "tunnel_message",
+]
 
 Message: TypeAlias = Any
 """One of pymavlink's message objects. Its kind is `get_msgId()`: in some, `id` is a field."""
@@ -64,6 +74,10 @@ def addressed_to(message: Message, system: int, component: int) -> bool:
     )
 
 
+def is_signed(message: Message) -> bool:
+    return bool(message.get_header().incompat_flags & mav.MAVLINK_IFLAG_SIGNED)
+
+
 def tunnel_message(target_system: int, target_component: int, payload_type: int, data: bytes) -> Message:
     if len(data) > TUNNEL_BYTES:
         raise ValueError(f"a TUNNEL carries {TUNNEL_BYTES} bytes, not {len(data)}")
@@ -99,6 +113,10 @@ class Codec:
     @property
     def component(self) -> int:
         return int(self._library.srcComponent)
+
+    @property
+    def signs(self) -> bool:
+        return self._key is not None
 
     def encode(self, message: Message) -> bytes:
         frame: bytes = message.pack(self._library)

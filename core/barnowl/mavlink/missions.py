@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from barnowl.errors import InputError
-from barnowl.mavlink.codec import Message, addressed_to, mav
+from barnowl.mavlink.codec import Message, addressed_to, is_signed, mav
 from barnowl.mavlink.heartbeats import GROUND_COMPONENT, GROUND_SYSTEM, Identity, heartbeat, identify
 from barnowl.mavlink.transport import RADIO_BAUD, Connection
 
@@ -67,6 +67,7 @@ class MissionTransfer:
         self._connection, self._reply_s = connection, reply_s
         self._inbox: deque[Message] = deque()
         self._beat_at_s = -math.inf
+        self._may_need_key = False
         connection.port.open()
         self.autopilot, self.armed = self._find_autopilot(system)
         self._target = self.autopilot.system, self.autopilot.component
@@ -127,6 +128,7 @@ class MissionTransfer:
         while message := self._next(deadline_s):
             if (identity := identify(message)) and system in (None, identity.system):
                 repeated, armed[identity] = identity in armed, bool(message.base_mode & mav.MAV_MODE_FLAG_SAFETY_ARMED)
+                self._may_need_key = is_signed(message) and not self._connection.codec.signs
                 if repeated or system:
                     break
         name = self._connection.port.name
@@ -134,7 +136,7 @@ class MissionTransfer:
             systems = " and ".join(sorted(str(identity.system) for identity in armed))
             raise InputError(f"{name}: aircraft {systems} are on this link; say which system id is meant")
         if not armed:
-            cause = "signing passphrase" if self._connection.codec.refused_frames else "address and the baud rate"
+            cause = "signing_passphrase" if self._connection.codec.refused_frames else "address and the baud rate"
             raise InputError(f"{name}: no autopilot was heard; check that it is on, and the {cause}")
         return armed.popitem()
 
@@ -151,7 +153,13 @@ class MissionTransfer:
             while reply := self._next(deadline_s):
                 ours = self.autopilot.sent(reply) and addressed_to(reply, codec.system, codec.component)
                 if ours and getattr(reply, "mission_type", None) == mav.MAV_MISSION_TYPE_MISSION and answers(reply):
+                    self._may_need_key = False  # Over USB it takes unsigned messages too.
                     return reply
+        if self._may_need_key:
+            name = self._connection.port.name
+            raise InputError(
+                f"{name}: the autopilot ignores unsigned messages; set signing_passphrase under [autopilot]"
+            )
         return None
 
     def _next(self, deadline_s: float) -> Message | None:

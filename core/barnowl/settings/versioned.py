@@ -16,7 +16,7 @@ class Versioned(Section):
     @classmethod
     def _known_version(cls, values: Any) -> Any:
         """It runs first, so that a later release's keys are not taken for misspellings."""
-        if isinstance(values, dict) and values.get("version", cls.readable_version) != cls.readable_version:
-            known = cls.readable_version
+        known = cls.readable_version
+        if isinstance(values, dict) and values.get("version", known) not in (known, str(known)):
             raise ValueError(f"version = {values['version']!r}: this release reads version {known}; upgrade Barnowl")
         return values

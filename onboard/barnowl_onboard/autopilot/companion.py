@@ -7,7 +7,7 @@ from pathlib import Path
 
 from barnowl import wire
 from barnowl.mavlink.address import parse_address
-from barnowl.mavlink.codec import Codec, Message, addressed_to, mav, signing_key, tunnel_message
+from barnowl.mavlink.codec import Codec, Message, addressed_to, is_signed, mav, signing_key, tunnel_message
 from barnowl.mavlink.heartbeats import PAYLOAD_COMPONENT, Identity, heartbeat
 from barnowl.radio import TUNNEL_PAYLOAD_TYPE
 from barnowl.records import Telemetry
@@ -66,8 +66,8 @@ class Companion:
         """The fix type and the number of satellites."""
         self._settings, self._on_frame, self._on_radio = settings, on_frame, on_radio
         passphrase = settings.autopilot.signing_passphrase
-        self._key = signing_key(passphrase.get_secret_value() if passphrase else None)
-        self._codec = Codec(settings.autopilot.system_id or 1, PAYLOAD_COMPONENT, self._key)
+        key = signing_key(passphrase.get_secret_value() if passphrase else None)
+        self._codec = Codec(settings.autopilot.system_id or 1, PAYLOAD_COMPONENT, key)
         self._speaks_first = parse_address(settings.autopilot.address).kind == "udpout"
         self._exchanges: _Exchanges | None = None
         self._look: LookCloser | None = None
@@ -94,7 +94,7 @@ class Companion:
             if self._codec.refused_frames and not self._exchanges:
                 return "the autopilot does not sign with our key; correct signing_passphrase under [autopilot]"
             return "no heartbeat from the autopilot; check the wires, and address and baud under [autopilot]"
-        if self._autopilot_signs and self._key is None and not self._answered:
+        if self._autopilot_signs and not self._codec.signs and not self._answered:
             return "the autopilot ignores unsigned messages; set signing_passphrase under [autopilot]"
         return None
 
@@ -219,7 +219,7 @@ class Companion:
             exchanges.mission.forget()
         self._epoch = decoder.reboots, decoder.armed, decoder.mode
         self._heard_at_s, self._new_heartbeat = now_s, True
-        self._autopilot_signs = bool(message.get_header().incompat_flags & mav.MAVLINK_IFLAG_SIGNED)
+        self._autopilot_signs = is_signed(message)
         if self._look:
             self._look.watch(self._situation(exchanges, now_s), now_s)
 

@@ -19,6 +19,9 @@ REORDER_S = 5.0
 MAX_STEP_S = 5.0
 """A longer step between two records' times is checked against the autopilot's clock."""
 MAX_PAUSE_S = 3600.0
+MAX_LOG_BYTES = 2_000_000_000
+_HEAD_BYTES = 1_000_000
+_NO_AUTOPILOT = "no autopilot is heard in this file; give a MAVLink .tlog or an ArduPilot .bin"
 _STAMPED = {mav.MAVLINK_MSG_ID_ATTITUDE, mav.MAVLINK_MSG_ID_GLOBAL_POSITION_INT}
 
 Timed = tuple[float, Message]
@@ -30,7 +33,7 @@ def read_telemetry(path: Path, utc_at_zero_s: float | None = None, system: int |
 
     The payload stamps its own logs with the flight clock plus `utc_at_zero_s`. Given that, the clock is the flight's.
     """
-    data = path.read_bytes()
+    data = _read_log(path)
     decoder = TelemetryDecoder(system)
     recorder_utc_s = None
     if data.startswith(FILE_START):
@@ -48,13 +51,24 @@ def read_telemetry(path: Path, utc_at_zero_s: float | None = None, system: int |
     return _in_order(records)
 
 
+def _read_log(path: Path) -> bytes:
+    """A video given by mistake is refused without searching all of it for frames."""
+    if path.stat().st_size > MAX_LOG_BYTES:
+        raise InputError(f"{path}: above the limit of {MAX_LOG_BYTES / 1e9:g} GB for a log; give one flight's log")
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+        if len(head) == _HEAD_BYTES and not head.startswith(FILE_START) and not any(read_tlog(head, DECODED_IDS)):
+            raise InputError(f"{path}: {_NO_AUTOPILOT}")
+        return head + file.read()
+
+
 def _only_autopilot(path: Path, timed: Iterable[Timed], system: int | None) -> Identity:
     by_system: dict[int, Identity] = {}
     for _, message in timed:
         if (identity := identify(message)) and system in (None, identity.system):
             by_system.setdefault(identity.system, identity)
     if not by_system:
-        raise InputError(f"{path}: no autopilot is heard in this file; give a MAVLink .tlog or an ArduPilot .bin")
+        raise InputError(f"{path}: {_NO_AUTOPILOT}")
     if len(by_system) > 1:
         systems = " and ".join(map(str, sorted(by_system)))
         raise InputError(f"{path}: this holds aircraft {systems}; set system_id under [autopilot] to the camera's")

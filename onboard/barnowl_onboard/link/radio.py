@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from barnowl import radio, wire
 from barnowl_onboard.link.outbox import ANY_STATION, Entry, Outbox
 
-REPEAT_S = 0.4
+REPEAT_S = 0.35
 UPDATE_S = 2.0
-EAGER_TRIES = 12
+EAGER_TRIES = 14
 UNANSWERED_S = 2.0
 STATUS_S = 2.0
 GROUND_SILENCE_S = 5.0
@@ -38,7 +38,8 @@ class RadioSender:
         self._status_sent_s = -math.inf
         self._contact_sent_s = -math.inf
         self._ground_heard_s = -math.inf
-        self._free_s = -math.inf
+        self.free_s = -math.inf
+        """When the pace next allows a packet."""
 
     def offer(self, status: wire.Status, now_s: float) -> None:
         self._status, self._status_offered_s = status, now_s
@@ -52,7 +53,7 @@ class RadioSender:
 
     def step(self, now_s: float, *, with_status: bool) -> bytes | None:
         """The packet to send now, if there is one."""
-        if now_s < self._free_s:
+        if now_s < self.free_s:
             return None
         entry, new = self._next_contact(now_s)
         # A new position may hold the status back, but not until the aircraft looks dead.
@@ -67,7 +68,7 @@ class RadioSender:
         else:
             return None
         packet = radio.pack(message, self._key)
-        self._free_s = now_s + (len(packet) + radio.FRAMING_BYTES) / self._bytes_per_s
+        self.free_s = now_s + (len(packet) + radio.FRAMING_BYTES) / self._bytes_per_s
         return packet
 
     def _next_contact(self, now_s: float) -> tuple[Entry | None, bool]:

@@ -161,7 +161,7 @@ class Uplink:
             packet = self._radio.step(now_s, with_status=now_s - self._ground_heard_s > RADIO_STATUS_AFTER_S)
         if packet:
             self._send_by_radio(packet)
-        return min(pause_s, RADIO_STEP_S)
+        return min(pause_s, self._radio.free_s - now_s if self._radio.free_s > now_s else RADIO_STEP_S)
 
     def _hear_mqtt(self, _topic: str, payload: bytes) -> None:
         try:

@@ -12,8 +12,10 @@ from dataclasses import dataclass
 GRAVITY_M_S2 = 9.807
 LAG_S = 0.65
 """Of each of three lags in series, which stand for the jerk-limited position controller and round the corners."""
-TILT_PER_M_S, TILT_PER_M2_S2 = 0.024, 0.0032
-"""The tangent of the lean that drag asks for, against airspeed."""
+TILT_PER_M_S, TILT_PER_M2_S2 = 0.017, 0.00235
+"""The tangent of the lean that drag asks for, against the airspeed along each of the body's axes."""
+TILT_PER_GROUND_M_S = 0.012
+"""The recording leans with ground speed too."""
 MAX_TILT = math.tan(math.radians(30))
 MAX_YAW_RATE_RAD_S = math.radians(60)
 YAW_LAG_S = 0.2
@@ -96,9 +98,11 @@ class Airframe:
             kick = complex(self._rng.gauss(), self._rng.gauss()) * self._gust_m_s * math.sqrt(2 * share)
             self._gust_target += kick - share * self._gust_target
             self._gust += (self._gust_target - self._gust) * step_s / YAW_LAG_S
-        air = self.velocity - self._wind - self._gust
-        tilt = acceleration / GRAVITY_M_S2 + air * (TILT_PER_M_S + TILT_PER_M2_S2 * abs(air))
-        forward_right = tilt * cmath.rect(min(1, MAX_TILT / (abs(tilt) or 1)), -self.yaw_rad)
+        to_body = cmath.rect(1, -self.yaw_rad)
+        air = (self.velocity - self._wind - self._gust) * to_body
+        drag = TILT_PER_M_S * air + TILT_PER_M2_S2 * complex(air.real * abs(air.real), air.imag * abs(air.imag))
+        tilt = (acceleration / GRAVITY_M_S2 + TILT_PER_GROUND_M_S * self.velocity) * to_body + drag
+        forward_right = tilt * min(1, MAX_TILT / (abs(tilt) or 1))
         pitch_rad = -math.atan(forward_right.real)
         roll_rad = math.atan(forward_right.imag * math.cos(pitch_rad))
         self.roll_rad_s, self.pitch_rad_s = (roll_rad - self.roll_rad) / step_s, (pitch_rad - self.pitch_rad) / step_s

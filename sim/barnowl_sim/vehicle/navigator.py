@@ -12,7 +12,7 @@ from barnowl_sim.vehicle.airframe import Airframe
 ACCELERATION_M_S2 = 2.5
 CLIMB_M_S, DESCENT_M_S, LAND_M_S = 2.5, 1.5, 0.5
 LAND_SLOWLY_BELOW_M = 10.0
-CORNER_CHANGE_M_S = 7.0
+CORNER_CHANGE_M_S = 4.0
 """The most that the set point's velocity changes at a waypoint."""
 SPOOL_UP_S = 2.5
 HOVER_BEFORE_LANDING_S = 5.0
