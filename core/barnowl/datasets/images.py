@@ -101,7 +101,12 @@ def read_coco(path: Path) -> list[LabelledImage]:
         raise InputError(f"{path}: {where or 'JSON'}: {fault['msg']}; export the labels as COCO again") from error
     kinds = _kinds({category.id: category.name for category in coco.categories}, path)
     boxes = defaultdict(list)
+    listed = {str(image.id) for image in coco.images}
+    if max((max(one.bbox) for one in coco.annotations if one.category_id in kinds), default=2) <= 1:
+        raise InputError(f"{path}: its boxes are shares of the image; COCO gives left, top, width and height in pixels")
     for annotation in coco.annotations:
+        if str(annotation.image_id) not in listed:
+            raise InputError(f"{path}: a box is on image {annotation.image_id}, which is not listed; export it again")
         kind = kinds.get(annotation.category_id)
         boxes[str(annotation.image_id), "dont_care" if kind and annotation.iscrowd else kind].append(annotation.bbox)
     images, set_aside = [], bool(_SET_ASIDE.search(path.stem) or _SET_ASIDE.fullmatch(path.parent.name))
@@ -155,7 +160,7 @@ def _read_yolo(folder: Path) -> list[LabelledImage]:
     return images
 
 
-def _yolo_kinds(folder: Path) -> dict[int, str]:
+def _yolo_kinds(folder: Path) -> dict[int, str] | None:
     for path in sorted(folder.glob("*.y*ml")):
         try:
             names = yaml.safe_load(read_text(path))["names"]
@@ -164,10 +169,10 @@ def _yolo_kinds(folder: Path) -> dict[int, str]:
         return _kinds(names if isinstance(names, dict) else dict(enumerate(names)), path)
     for path in sorted([*folder.rglob("classes.txt"), *folder.rglob("*.names")]):
         return _kinds(dict(enumerate(read_text(path).splitlines())), path)
-    return {0: "person"}
+    return None
 
 
-def _yolo_boxes(labels: Path, file: Path, kinds: Mapping[int, str]) -> dict[str | None, list[Floats]]:
+def _yolo_boxes(labels: Path, file: Path, kinds: Mapping[int, str] | None) -> dict[str | None, list[Floats]]:
     pixels = cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_GRAYSCALE) if file.stat().st_size else None
     if pixels is None:
         raise InputError(f"{file}: not a readable image; replace or remove it")
@@ -175,13 +180,24 @@ def _yolo_boxes(labels: Path, file: Path, kinds: Mapping[int, str]) -> dict[str 
     for number, line in enumerate(read_text(labels).splitlines(), 1):
         if not line.strip():
             continue
-        fault = f"{labels}: line {number} is not `class x y width height` with values from 0 to 1; correct it"
         try:
-            kind, x, y, width, height = map(float, line.split())
+            kind, box = _yolo_line(line)
         except ValueError as error:
-            raise InputError(fault) from error
-        if not kind.is_integer() or not all(0 <= value <= 1.001 for value in (x, y, width, height)):
-            raise InputError(fault)
-        box = np.array([x - width / 2, y - height / 2, width, height]) * np.tile(pixels.shape[::-1], 2)
-        boxes[kinds.get(int(kind))].append(box)
+            fault = f"line {number} is not `class x y width height` with values from 0 to 1"
+            raise InputError(f"{labels}: {fault}; correct it") from error
+        if kinds is None and kind:
+            raise InputError(f"{labels}: line {number} has class {kind}; name the classes, one a line, in classes.txt")
+        boxes[kinds.get(kind) if kinds else "person"].append(box * np.tile(pixels.shape[::-1], 2))
     return boxes
+
+
+def _yolo_line(line: str) -> tuple[int, Floats]:
+    """A box, with or without a score after it, or the corners of an outline."""
+    kind, *values = map(float, line.split())
+    if not kind.is_integer() or len(values) < 4 or not all(0 <= value <= 1.001 for value in values):
+        raise ValueError(line)
+    if len(values) <= 5:
+        x, y, width, height = values[:4]
+        return int(kind), np.array([x - width / 2, y - height / 2, width, height])
+    corners = np.reshape(values, (-1, 2))
+    return int(kind), np.concatenate([corners.min(axis=0), np.ptp(corners, axis=0)])

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -37,8 +37,12 @@ def scaled(picture: Picture, scale: float) -> Picture:
     if scale == 1:
         return picture
     method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-    grey = np.asarray(cv2.resize(picture.grey, None, fx=scale, fy=scale, interpolation=method), np.uint8)
-    return replace(picture, grey=grey, people=picture.people * scale, dont_care=picture.dont_care * scale)
+
+    def resized(layer: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        return np.asarray(cv2.resize(layer, None, fx=scale, fy=scale, interpolation=method), np.uint8)
+
+    cover = None if picture.cover is None else resized(picture.cover)
+    return Picture(resized(picture.grey), picture.people * scale, picture.dont_care * scale, cover)
 
 
 Spot = tuple[Picture, float, float]
@@ -53,7 +57,7 @@ class Pool:
     share: float
     pasted_share: float
     as_filmed_share: float = 0.0
-    """The crops that keep nearly the scale, angle and contrast of their frame."""
+    """The crops that keep nearly the angle, contrast and scale (or half the scale) of their frame."""
     tiled_share: float = 0.0
     """The crops that are made of four places. Most of a plain crop is easy ground, which teaches little."""
 
@@ -123,7 +127,7 @@ class CropMaker:
             reach_px = int(rng.choice((3, 5, 9, 15)))
             crop = crop + rng.uniform(0.2, 1.0) * (crop - np.asarray(cv2.blur(crop, (reach_px, reach_px)), np.float32))
         knots = np.exp(rng.normal(0, 0.35 * strength, 5)).cumsum()
-        gain = math.exp(strength * rng.triangular(-1.0, 0, 0.6))
+        gain = math.exp(strength * rng.triangular(-0.7, 0.05, 0.65))
         curve = np.interp(np.arange(256), np.linspace(0, 255, 6), [0, *knots * (255 * gain / knots[-1])])
         middle = min(max(float(crop[::8, ::8].mean()), 0), 255)
         curve += middle + strength * (rng.uniform(25, 150) - middle) * rng.random() - curve[int(middle)]
@@ -154,8 +158,11 @@ def _random_warp(
     rng: np.random.Generator, shape: tuple[int, ...], x: float, y: float, side_px: int, *, as_filmed: bool
 ) -> Floats:
     """(2, 3), from the picture to the crop, with pixels' corners at whole numbers."""
-    scale = math.exp(rng.uniform(-0.22, 0.22) if as_filmed else rng.triangular(-1.1, -0.4, 1.0))
-    angle = rng.uniform(-np.pi, np.pi) if not as_filmed and rng.random() < 0.5 else rng.normal(0, 0.06)
+    if as_filmed:
+        scale = math.exp(rng.uniform(-0.2, 0.2) if rng.random() < 0.82 else rng.uniform(-0.8, -0.5))
+    else:
+        scale = math.exp(rng.triangular(-1.0, -0.4, 1.0))
+    angle = rng.uniform(-np.pi, np.pi) if not as_filmed and rng.random() < 0.65 else rng.normal(0, 0.06)
     cos, sin, stretch = math.cos(angle), math.sin(angle), math.exp(rng.normal(0, 0.06))
     linear = scale * np.array([[cos, -sin], [sin, cos]]) * (stretch if rng.random() < 0.5 else -stretch, 1 / stretch)
     centre = np.array([x, y]) + rng.uniform(-0.5, 0.5, 2) * (side_px - 28) / scale

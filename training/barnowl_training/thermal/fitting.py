@@ -27,8 +27,9 @@ _MAX_ROUND_STEPS = 1500
 _MINED_PER_ROUND = 900
 _MINED_ROUNDS = 3
 _MINED_SHARE = 0.3
-_FALSE_ALARM_LOGIT = -1.3
+_FALSE_ALARM_LOGIT = -1.4
 _LOGIT_STEPS = 16
+_SMALL_PICTURE_PX = 320
 
 
 class Run:
@@ -57,7 +58,7 @@ class Run:
             self._optimiser.restore(state)
 
     def train_until(self, steps: int) -> Iterator[float]:
-        """Yields each step's loss. The rate holds for the first third of the steps, then falls evenly to nothing."""
+        """Yields each step's loss. After a short rise, the rate falls evenly to nothing."""
         with ThreadPoolExecutor(1) as cropping:
             while self.step < steps:
                 rng = np.random.default_rng(self.step)
@@ -66,7 +67,7 @@ class Run:
                 for _ in range(min(_MAX_ROUND_STEPS, steps // 4 + 1, steps - self.step)):
                     crops, targets = batch.result()
                     batch = cropping.submit(self._batch, rng, pools)
-                    ramp = min((self.step + 1) / 200, 1, 1.5 * (1 - self.step / steps))
+                    ramp = min((self.step + 1) / 200, 1 - self.step / steps)
                     yield self._optimiser.step((crops, targets), self._recipe.learning_rate * ramp)
                     self.step += 1
                 self._save()
@@ -92,10 +93,16 @@ class Run:
 
     def _false_alarms(self, rng: np.random.Generator) -> Pool:
         chosen = rng.permutation(len(self._recipe.mined))[:_MINED_PER_ROUND]
-        pictures = (scaled(self._recipe.mined[index], 0.5 if rng.random() < 0.3 else 1) for index in chosen)
+        pictures = (_at_some_scale(rng, self._recipe.mined[index]) for index in chosen)
         self._mined.append([spot for picture in pictures for spot in _false_spots(self._logits, picture)])
         spots = [spot for found in self._mined for spot in found]
-        return Pool(spots, _MINED_SHARE, pasted_share=0.6, as_filmed_share=0.62, tiled_share=0.7)
+        return Pool(spots, _MINED_SHARE, pasted_share=0.6, as_filmed_share=0.68, tiled_share=0.7)
+
+
+def _at_some_scale(rng: np.random.Generator, picture: Picture) -> Picture:
+    """A car is a person's size in a reduced copy, and so is a window's glint in an enlarged one."""
+    other = 2 if max(picture.grey.shape) <= _SMALL_PICTURE_PX else 0.25
+    return scaled(picture, float(rng.choice((1, 0.5, other), p=(0.63, 0.22, 0.15))))
 
 
 def _false_spots(logits_of: Any, picture: Picture) -> list[Spot]:

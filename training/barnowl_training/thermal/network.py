@@ -18,7 +18,8 @@ from barnowl_sim.bodies import Layer
 from barnowl_training.quantise import export_tflite
 
 _EMPTY_LOGIT = -4.5
-_BOX_LOSS_WEIGHT = 0.7
+_BOX_LOSS_WEIGHT = 0.55
+_EMPTY_LOSS_WEIGHT = 2.0  # real frames hold far more clutter for each person than crops do
 _PEOPLE_PER_CROP = 2.5  # a fixed divisor, so that a crowd's crop does not mute the others in its batch
 
 
@@ -49,7 +50,7 @@ def detection_loss(logits: Any, boxes: Any, targets: Any) -> Any:
     is_centre, is_empty, box_weight, true_boxes = tf.split(targets, [1, 1, 1, 4], axis=-1)
     score = tf.sigmoid(logits)
     missed = is_centre * tf.square(1 - score) * tf.nn.softplus(-logits)
-    imagined = is_empty * tf.square(score) * tf.nn.softplus(logits)
+    imagined = _EMPTY_LOSS_WEIGHT * is_empty * tf.square(score) * tf.nn.softplus(logits)
     cells = tf.where(box_weight[..., 0] > 0)
     boxes, true_boxes, box_weight = (tf.gather_nd(values, cells) for values in (boxes, true_boxes, box_weight))
     error = tf.abs(boxes - true_boxes)

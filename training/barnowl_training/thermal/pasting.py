@@ -1,5 +1,6 @@
 """Putting bodies, animals and rocks into a training crop, at any size and partly hidden."""
 
+import string
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -83,9 +84,9 @@ def populate(rng: np.random.Generator, crop: Layer, cover: Layer | None, sprites
             _paste(rng, crop, sprite, None, taken, rng.uniform(30, 170 if is_rock else 240))
         elif is_rock:
             _paste(rng, crop, sprite, None, taken, rng.uniform(8, 25), stands_out=False)
-    if rng.random() < 0.3:
+    if rng.random() < 0.45:
         _add_specks(rng, crop)
-    if rng.random() < 0.04:
+    if rng.random() < 0.1:
         _add_caption(rng, crop)
     return people
 
@@ -100,13 +101,22 @@ def _add_specks(rng: np.random.Generator, crop: Layer) -> None:
 
 
 def _add_caption(rng: np.random.Generator, crop: Layer) -> None:
-    """Cameras' apps write temperatures and cross-hairs into their video."""
+    """Cameras' apps write temperatures, logos and cross-hairs into their video."""
     ink = np.zeros(crop.shape, np.uint8)
-    text = "".join(rng.choice(list("0123456789.:+CMAXINREFT mx"), int(rng.integers(2, 9))))
-    cv2.putText(ink, text, rng.integers(0, len(crop), 2).tolist(), cv2.FONT_HERSHEY_SIMPLEX, rng.uniform(0.3, 0.9), 255)
+    text = "".join(rng.choice(list(string.digits + string.ascii_uppercase + ".:+ mx"), int(rng.integers(2, 9))))
+    cv2.putText(
+        ink,
+        text,
+        (int(rng.integers(80)), int(rng.integers(10, len(crop)))),
+        cv2.FONT_HERSHEY_SIMPLEX,
+        rng.uniform(0.3, 0.9),
+        255,
+    )
+    if rng.random() < 0.5:
+        ink = np.asarray(cv2.dilate(ink, np.ones((int(rng.integers(2, 4)),) * 2, np.uint8)), np.uint8)
     mark = int(rng.choice((cv2.MARKER_CROSS, cv2.MARKER_SQUARE, cv2.MARKER_TRIANGLE_UP)))
     cv2.drawMarker(ink, rng.integers(0, len(crop), 2).tolist(), 255, mark, int(rng.integers(8, 24)))
-    crop += ink / np.float32(255) * (rng.uniform(170, 255) - crop)
+    crop += ink / np.float32(255) * (rng.uniform(120, 255) - crop)
 
 
 def _pick(rng: np.random.Generator, choices: Sequence[Layer]) -> Layer:

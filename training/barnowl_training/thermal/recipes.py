@@ -36,13 +36,15 @@ def public_recipe(data: Path) -> Recipe:
     wild = _wilderness(rng, 400)
     real_bodies = [sprite for picture in aerial for sprite in cut_out_people(picture.grey, picture.people)]
     pools = [
-        Pool(_around_people(rng, aerial), share=0.3, pasted_share=0.1, as_filmed_share=0.62, tiled_share=0.6),
+        Pool(_around_people(rng, aerial), share=0.3, pasted_share=0.1, as_filmed_share=0.68, tiled_share=0.6),
         Pool(_anywhere(rng, aerial), share=0.1, pasted_share=0.9, as_filmed_share=0.1),
         Pool(_around_people(rng, harbour), share=0.04, pasted_share=0.15, as_filmed_share=0.3, tiled_share=0.2),
         Pool(_anywhere(rng, clutter), share=0.05, pasted_share=0.5),
         Pool(_anywhere(rng, wild), share=0.21, pasted_share=0.9),
     ]
-    return Recipe(pools, render_sprites(rng, 4000, real_bodies), aerial + clutter + wild[::2], learning_rate=2e-3)
+    return Recipe(
+        pools, render_sprites(rng, 4000, real_bodies), aerial + clutter + harbour[1::2] + wild[::2], learning_rate=2e-3
+    )
 
 
 def fine_tuning_recipe(images: Sequence[LabelledImage], steps: int) -> Recipe:
