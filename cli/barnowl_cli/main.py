@@ -29,10 +29,10 @@ MODELS = {
     "thermal": ("thermal:{}", "The thermal person detector."),
     "sound": ("sound:{}", "The call and whistle detector."),
     "fusion": ("fusion:{}", "The two ResNeXts, DCA and the SVM."),
-    "irbnet": ("classify:{}_irbnet", "IRBNet, for aircraft sounds."),
-    "cnn-lstm": ("classify:{}_cnn_lstm", "The helicopter network."),
-    "sae": ("classify:{}_sae", "The stacked autoencoder, for vessels."),
-    "lofar": ("classify:{}_lofar", "LOFAR, GAN and LeNet, for vessels."),
+    "irbnet": ("classifiers:{}_irbnet", "IRBNet, for aircraft sounds."),
+    "cnn-lstm": ("classifiers:{}_cnn_lstm", "The helicopter network."),
+    "sae": ("classifiers:{}_sae", "The stacked autoencoder, for vessels."),
+    "lofar": ("classifiers:{}_lofar", "LOFAR, GAN and LeNet, for vessels."),
 }
 EXTRA_OF_MODULE = {"pyaudio": "flight"} | dict.fromkeys(
     ["tensorflow", "keras", "sklearn", "huggingface_hub", "safetensors"], "train"

@@ -1,0 +1,1 @@
+"""Naming aircraft and vessels by their sound, and the airspace watch."""

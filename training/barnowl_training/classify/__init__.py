@@ -1,0 +1,1 @@
+"""Training and scoring the four classifiers of aircraft and vessel sounds, on one path."""
