@@ -26,7 +26,7 @@ def replay(
     telemetry: Path | None = None,
     audio: Path | None = None,
     focal_px: float | None = None,
-    palette: Literal["auto", "white-hot", "black-hot"] = "auto",
+    palette: Literal["auto", "white-hot", "black-hot", "iron", "rainbow"] = "auto",
     fps: float | None = None,
     thermal_start_s: float | None = None,
     audio_start_s: float = 0.0,
@@ -47,7 +47,7 @@ def replay(
         telemetry: A .tlog, an ArduPilot .bin, a DJI .SRT, or a CSV of poses.
         audio: A sound file.
         focal_px: The focal length, in pixels of these frames.
-        palette: How the frames show heat. Auto recognises false colour, and takes grey to be white-hot.
+        palette: How the frames show heat. Auto recognises false colour and black-hot.
         fps: The rate of images that the telemetry does not name.
         thermal_start_s: How long after the telemetry the frames begin.
         audio_start_s: How long after the telemetry the sound begins.

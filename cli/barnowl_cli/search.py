@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from barnowl.areas import Area
 from barnowl.errors import InputError
 from barnowl.records import Sample
 from barnowl.settings import Settings
@@ -37,6 +38,7 @@ class Search:
     """Is shown each message on its way out, and may add to it."""
     obey: Callable[[Command], None] | None = None
     link_is_up: Callable[[], bool] = lambda: True
+    segment: Area | None = None
 
 
 def run_search(
@@ -50,6 +52,8 @@ def run_search(
     with ExitStack() as parts:
         scratch = Path(parts.enter_context(tempfile.TemporaryDirectory(prefix="barnowl-")))
         station = parts.enter_context(Station(out or scratch / "incident", settings))
+        if search.segment:
+            station.store.add_segment(search.segment.name, search.segment.geojson, "simulator")
         uplink = Uplink(station.local_link, settings.aircraft, scratch / "outbox.sqlite", search.obey)
         parts.enter_context(uplink)
         stop = threading.Event()

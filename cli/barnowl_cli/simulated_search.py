@@ -69,7 +69,16 @@ def fly_scenario(
 
         samples = _dated_and_recorded(flight.samples(), utc_at_zero_s, writer)
         search = Search(
-            settings, flight_id, samples, utc_at_zero_s, carrier.duration_s, True, relay, flight.obey, flight.link_is_up
+            settings,
+            flight_id,
+            samples,
+            utc_at_zero_s,
+            carrier.duration_s,
+            simulated=True,
+            relay=relay,
+            obey=flight.obey,
+            link_is_up=flight.link_is_up,
+            segment=world.area,
         )
         run_search(search, finished, out=showing.out, headless=showing.headless, speed=showing.speed)
 

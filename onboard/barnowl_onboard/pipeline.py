@@ -157,7 +157,9 @@ class Pipeline:
         if status.utc_s is not None:
             self._identity.utc_at_zero_s = status.utc_s - status.at_s
         if status.airborne is not None and status.airborne != bool(self._airborne):
-            self._path.changed_airborne(status.at_s, status.airborne, self._poses.last_position)
+            last = self._poses.last_position
+            place = (last.lat_deg, last.lon_deg) if last else status.home_lat_lon_deg
+            self._path.changed_airborne(status.at_s, status.airborne, place)
             if self._airborne is False:
                 self._takeoff_s = status.at_s
         self._airborne = self._airborne if status.airborne is None else status.airborne

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from barnowl_onboard.contacts.tracklets import Picture, Tracklet
+from barnowl_onboard.contacts.pictures import Picture, best_of
+from barnowl_onboard.contacts.tracklets import Tracklet
 from barnowl_onboard.geolocation.estimates import Estimate, combine
 
 KEPT_LOOKS = 12
-KEPT_PICTURES = 3
 SAME_BODY_SIGMAS = 3.7  # one look in a thousand at the same body falls outside
 GPS_DRIFT_M = 0.8  # one sigma of how far the GPS bias wanders between passes,
 GPS_DRIFT_TIME_S = 60.0  # and how long it takes
@@ -26,7 +26,8 @@ class Body:
     looks: list[Tracklet] = field(default_factory=list)
     """The latest few, in the order that they came. The last may still be in view."""
     merged_into: int | None = None
-    _past_pictures: list[Picture] = field(default_factory=list)
+    past_pictures: list[Picture] = field(default_factory=list)
+    """The best from the looks that have ended."""
     _dropped_sightings: int = 0
     _dropped_score: float = 0.0
 
@@ -49,8 +50,7 @@ class Body:
     @property
     def pictures(self) -> list[Picture]:
         """The best first."""
-        pictures = [*self._past_pictures, *(picture for look in self.looks for picture in look.pictures)]
-        return sorted(pictures, key=lambda picture: -picture.merit)[:KEPT_PICTURES]
+        return best_of([*self.past_pictures, *(picture for look in self.looks for picture in look.pictures)])
 
     @property
     def unplaced_reason(self) -> str | None:
@@ -76,8 +76,7 @@ class Body:
 
     def close(self, look: Tracklet) -> None:
         """The look has left the view, and only the best of its frames need stay in memory."""
-        pictures = [*self._past_pictures, *look.pictures]
-        self._past_pictures = sorted(pictures, key=lambda picture: -picture.merit)[:KEPT_PICTURES]
+        self.past_pictures = best_of([*self.past_pictures, *look.pictures])
         look.close()
 
     def sigmas_from(self, look: Tracklet) -> float:

@@ -65,6 +65,9 @@ class ContactBook:
             self.callers.remove(caller)
             caller.add(hearing)
         self.callers.append(caller)
+        # Old ones can change no more, and matter only as part of a body.
+        old = self.callers[:-RECENT_CALLERS]
+        self.callers[:-RECENT_CALLERS] = [caller for caller in old if caller.merged_into]
         self._changed[caller] = None
         self._join(caller)
 
@@ -79,8 +82,8 @@ class ContactBook:
             self._changed[body] = None
         for look in ended:
             look.beside.clear()
-        if owned:
-            for caller in self.callers[-RECENT_CALLERS:]:
+        for caller in self.callers[-RECENT_CALLERS:] if owned else ():
+            if caller.disc and any(caller.disc.density_per_m2(look.place.position_m) for look, _ in owned):
                 self._join(caller)
 
     def callers_of(self, body: Body) -> list[Caller]:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from barnowl.records import Detection, Floats, Frame, HeightSource
+from barnowl_onboard.contacts.pictures import Picture
 from barnowl_onboard.geolocation.estimates import Estimate
 
 CONFIRM_STRENGTH = 0.4
@@ -27,24 +28,6 @@ class Sighting:
     at_s: float
     detection: Detection
     place: Estimate
-
-
-@dataclass(frozen=True, slots=True)
-class Picture:
-    """A sighting with the frame that it came from."""
-
-    frame: Frame
-    detection: Detection
-    others: tuple[Detection, ...]
-
-    @property
-    def merit(self) -> float:
-        """The score, less for a body that the frame's edge cuts, and a little more for one seen from closer."""
-        box, (rows, columns) = self.detection, self.frame.pixels.shape
-        x_px, y_px = box.centre_px
-        length_px = max(box.width_px, box.height_px, 1)
-        margin = min(x_px, y_px, columns - x_px, rows - y_px) / length_px
-        return box.score * min(0.5 + margin / 3, 1.0) * math.pow(length_px, 0.2)
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +66,7 @@ class Tracklet:
         self.count += 1
         self.strength += weight * sighting.detection.score
         self.peak_strength = max(self.peak_strength, self.strength)
-        if not self.pictures or int(self.pictures[-1].frame.at_s) != int(sighting.at_s):
+        if not self.pictures or int(self.pictures[-1].at_s) != int(sighting.at_s):
             self.pictures = [*sorted(self.pictures, key=lambda kept: kept.merit)[-2:], picture]
         elif picture.merit > self.pictures[-1].merit:
             self.pictures[-1] = picture

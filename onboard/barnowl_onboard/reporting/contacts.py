@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from barnowl.geodesy import LocalFrame
-from barnowl.records import Detection, Sound
+from barnowl.records import Detection, Pixels, Sound, SoundEvent
 from barnowl.wire import Contact, Media, Upward
 from barnowl_onboard.contacts.bodies import Body
 from barnowl_onboard.contacts.book import ContactBook
 from barnowl_onboard.contacts.callers import Caller, Hearing
-from barnowl_onboard.contacts.tracklets import Picture
-from barnowl_onboard.fusion.judge import SOUND_SECONDS, Fusion, Verdict, cut_crop
+from barnowl_onboard.contacts.pictures import Picture
+from barnowl_onboard.fusion.judge import SOUND_SECONDS, Fusion, Verdict
 from barnowl_onboard.reporting.identity import FlightIdentity
 from barnowl_onboard.reporting.media import clip_ogg, crop_jpeg, frame_jpeg, frame_scale
 from barnowl_onboard.sound_history import SoundHistory
@@ -30,20 +30,16 @@ WORTH_A_NEW_JUDGEMENT = 0.1  # in heat score
 class _Grounds:
     """What a verdict rests on."""
 
-    pictures: tuple[Picture, ...]
-    heat_score: float
-    hearing: Hearing | None
+    best_picture: Picture | None = None
+    heat_score: float = 0.0
+    sound: SoundEvent | None = None
 
-    def adds_to(self, judged: "_Grounds | None") -> bool:
+    def adds_to(self, judged: "_Grounds") -> bool:
         return (
-            judged is None
-            or self.hearing is not judged.hearing
+            self.best_picture is not judged.best_picture
             or self.heat_score > judged.heat_score + WORTH_A_NEW_JUDGEMENT
-            or any(not judged.shows(best) for best in self.pictures[:1])
+            or self.sound is not judged.sound
         )
-
-    def shows(self, picture: Picture) -> bool:
-        return any(best is picture for best in self.pictures[:1])
 
 
 @dataclass
@@ -52,7 +48,7 @@ class _Report:
 
     at_s: float = -math.inf
     revision: int = -1
-    grounds: _Grounds | None = None
+    grounds: _Grounds = field(default_factory=_Grounds)
     clip_s: float | None = None
     verdict: Verdict = field(default_factory=lambda: Verdict(0.0, "heat"))
 
@@ -107,23 +103,23 @@ class ContactReporter:
         callers = self._book.callers_of(subject) if isinstance(subject, Body) else [subject]
         hearing = max((caller.best for caller in callers), key=lambda heard: heard.event.score, default=None)
         contact = self._describe(subject, callers, report.revision, origin)
-        grounds = _Grounds((), 0.0, hearing)
-        if isinstance(subject, Body):
-            grounds = _Grounds(tuple(subject.pictures), subject.score, hearing)
-        judged, clip = report.grounds, self._new_clip(subject, report, hearing, now_s)
-        judging = grounds.adds_to(judged) and bool(grounds.pictures or hearing)
+        pictures, heat_score = (subject.pictures, subject.score) if isinstance(subject, Body) else ([], 0.0)
+        best = pictures[0] if pictures else None
+        grounds = _Grounds(best, heat_score, hearing.event if hearing else None)
+        judging = bool(pictures or hearing) and grounds.adds_to(report.grounds)
+        crops = [picture.crop for picture in pictures] if judging else []
+        frame = best.pixels if best and best.is_whole and best is not report.grounds.best_picture else None
+        clip = self._new_clip(subject, report, hearing, now_s)
         if judging:
             report.grounds = grounds
+        for picture in subject.past_pictures if isinstance(subject, Body) else ():
+            picture.keep_only_the_crop()
 
         def work() -> list[Contact | Media]:
-            media = []
             if judging:
-                crops = [cut_crop(picture.frame.pixels, picture.detection) for picture in grounds.pictures]
                 sound = _middle(hearing.clip) if hearing and hearing.clip is not None else None
-                sound_score = hearing.event.score if hearing else 0
-                report.verdict = self._fusion.judge(crops, grounds.heat_score, sound, sound_score)
-                if grounds.pictures and not (judged and judged.shows(grounds.pictures[0])):
-                    media += self._pictures(contact, grounds.pictures[0])
+                report.verdict = self._fusion.judge(crops, heat_score, sound, hearing.event.score if hearing else 0)
+            media = self._pictures(contact, best, frame) if best and frame is not None else []
             if clip:
                 media.append(self._media(contact, "clip", clip[0], clip_ogg(clip[1])))
             return [_with_verdict(contact, report.verdict), *media]
@@ -138,7 +134,7 @@ class ContactReporter:
         if hearing:
             at_s, clip = hearing.event.start_s, hearing.clip
         elif report.clip_s is None and isinstance(subject, Body) and subject.pictures:
-            at_s = subject.pictures[0].frame.at_s
+            at_s = subject.pictures[0].at_s
             clip = self._history.around(at_s, CLIP_S) if now_s - at_s >= CLIP_S / 2 else None
         else:
             return None
@@ -178,9 +174,8 @@ class ContactReporter:
             merged_into=subject.merged_into,
         )
 
-    def _pictures(self, contact: Contact, picture: Picture) -> list[Media]:
-        pixels, at_s = picture.frame.pixels, picture.frame.at_s
-        scale = frame_scale(pixels)
+    def _pictures(self, contact: Contact, picture: Picture, pixels: Pixels) -> list[Media]:
+        at_s, scale = picture.at_s, frame_scale(pixels)
         boxes = {
             "box_px": _box_px(picture.detection, scale),
             "other_boxes_px": tuple(_box_px(other, scale) for other in picture.others),

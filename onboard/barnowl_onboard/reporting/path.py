@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable
 
 from barnowl.geodesy import LocalFrame
-from barnowl.records import Position
 from barnowl.wire import Event, RecallCurve, Track, TrackPoint, Upward
 from barnowl_onboard.geolocation.poses import Pose
 from barnowl_onboard.geolocation.view import View
@@ -59,7 +58,8 @@ class PathReporter:
         if self._last is None or pose.at_s - self._last.at_s >= BLIND_AFTER_S:
             self._add(origin, pose, None)
 
-    def changed_airborne(self, at_s: float, airborne: bool, position: Position | None) -> None:
+    def changed_airborne(self, at_s: float, airborne: bool, place: tuple[float, float] | None) -> None:
+        lat, lon = place or (None, None)
         self._emit(
             Event(
                 aircraft=self._identity.aircraft,
@@ -67,8 +67,8 @@ class PathReporter:
                 number=next(self._event_numbers),
                 utc_s=self._identity.utc_s(at_s),
                 event="takeoff" if airborne else "landing",
-                lat=position.lat_deg if position else None,
-                lon=position.lon_deg if position else None,
+                lat=lat,
+                lon=lon,
             )
         )
         self.flush()

@@ -12,8 +12,9 @@ from barnowl_onboard.autopilot.logs import read_telemetry
 from barnowl_onboard.geolocation.poses import USEFUL_POSITION_S
 from barnowl_onboard.sources.audio import read_audio
 from barnowl_onboard.sources.dji import read_dji_subtitles
-from barnowl_onboard.sources.frames import VIDEO_SUFFIXES, FileFrame, count_frames, frame_files, read_frames
+from barnowl_onboard.sources.frames import VIDEO_SUFFIXES, FileFrame, count_frames, frame_files, read_frames, read_image
 from barnowl_onboard.sources.palettes import Palette
+from barnowl_onboard.sources.polarity import settle_palette
 from barnowl_onboard.sources.pose_log import PoseLog
 from barnowl_onboard.sources.pose_table import read_pose_table
 
@@ -79,17 +80,18 @@ class LooseFlight:
         is_video = paths[0].suffix.lower() in VIDEO_SUFFIXES
         if is_video and len(paths) > 1:
             raise InputError(f"{thermal}: several files, with a video among them; replay one video at a time")
+        palette = settle_palette(paths, files.palette)
         if log and files.thermal_start_s is None and files.frame_rate_hz is None:
             named = any(pose.file for pose in log.poses)
             if named and not is_video and thermal.suffix.lower() != ".npy":
-                return self._frames_by_name(paths, log)
+                return self._frames_by_name(paths, log, palette)
             if (named or not is_video) and count_frames(thermal) == len(log.poses):
                 self.notes.append(f"{thermal.name}: one frame for each row of {log.path.name}")
-                rows = zip(log.poses, read_frames(thermal, files.palette), strict=False)
+                rows = zip(log.poses, read_frames(thermal, palette), strict=False)
                 return (Frame(pose.at_s, frame.pixels) for pose, frame in rows)
         if self._telemetry:
             self._check_timing(thermal, is_video)
-        return (Frame(self._time_s(frame), frame.pixels) for frame in read_frames(thermal, files.palette))
+        return (Frame(self._time_s(frame), frame.pixels) for frame in read_frames(thermal, palette))
 
     def _check_timing(self, thermal: Path, is_video: bool) -> None:
         files = self._files
@@ -112,7 +114,7 @@ class LooseFlight:
         offset_s = frame.index / (rate_hz or 1.0) if rate_hz or frame.offset_s is None else frame.offset_s
         return (self._files.thermal_start_s or 0.0) + offset_s
 
-    def _frames_by_name(self, paths: list[Path], log: PoseLog) -> Iterator[Frame]:
+    def _frames_by_name(self, paths: list[Path], log: PoseLog, palette: Palette) -> Iterator[Frame]:
         times_s: dict[str, float] = {}
         for pose in log.poses:
             if pose.file and times_s.setdefault(_stem(pose.file), pose.at_s) != pose.at_s:
@@ -126,7 +128,7 @@ class LooseFlight:
         after_s = log.poses[-1].at_s + 2 * USEFUL_POSITION_S
         times_s |= {_stem(path.name): after_s + index for index, path in enumerate(unlisted)}
         timed = sorted((times_s[_stem(path.name)], path) for path in paths)
-        return (Frame(at_s, next(read_frames(path, self._files.palette)).pixels) for at_s, path in timed)
+        return (Frame(at_s, read_image(path, palette)) for at_s, path in timed)
 
 
 def _stem(name: str) -> str:
