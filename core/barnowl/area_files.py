@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -48,14 +49,15 @@ def _check_size(size_bytes: int) -> None:
 
 def _corner_table(path: Path) -> list[Shape]:
     """One corner to a row. A row with no name goes on with the area above it."""
-    corners: dict[str, list[tuple[float, float]]] = {}
+    areas: dict[str, tuple[str, list[tuple[float, float]]]] = {}
     name = ""
     for row in read_table(path, ["lat", "lon"], ["name"], _COLUMN_ALIASES):
         lat_deg, lon_deg, name = row.number("lat"), row.number("lon"), _tidy(row["name"]) or name
         if lat_deg is None or lon_deg is None:
             raise row.error("a corner needs both lat and lon, in decimal degrees")
-        corners.setdefault(name, []).append((lon_deg, lat_deg))
-    return [_shape(name, [[ring]], []) for name, ring in corners.items()]
+        _, corners = areas.setdefault(unicodedata.normalize("NFKC", name).casefold(), (name, []))
+        corners.append((lon_deg, lat_deg))
+    return [_shape(name, [[corners]], []) for name, corners in areas.values()]
 
 
 def _unzip(path: Path) -> list[bytes]:

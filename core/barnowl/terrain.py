@@ -2,18 +2,13 @@
 
 import math
 import threading
-import warnings
-import zipfile
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import rasterio
 from numpy.typing import ArrayLike, NDArray
 from pyproj import CRS, Transformer
-from rasterio.errors import NotGeoreferencedWarning, RasterioIOError
-from rasterio.windows import Window
 
 from barnowl.errors import InputError
 from barnowl.geodesy import distance_and_bearing
@@ -23,49 +18,6 @@ MAX_CELL_M = 100.0
 """Admits 3 arc-second SRTM (93 m). A coarser cell can hide a hill as tall as a search is high."""
 _BLOCK_CELLS = 256
 _CACHED_BLOCKS = 64
-_ON_EARTH_M = (-500.0, 9000.0)
-_FEET = {"ft", "foot", "feet", "us survey foot", "us-ft", "ftus"}
-
-
-def open_raster(path: Path) -> rasterio.DatasetReader:
-    """A georeferenced GeoTIFF or SRTM tile. The driver is named, as some of GDAL's others reach the network."""
-    path.stat()
-    is_srtm = path.suffix.lower() in {".hgt", ".zip"}
-    try:
-        with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-            source = _tile_in_zip(path) if path.suffix.lower() == ".zip" else path.resolve()
-            raster = rasterio.open(source, driver="SRTMHGT" if is_srtm else "GTiff")
-    except (RasterioIOError, zipfile.BadZipFile) as error:
-        if is_srtm:
-            raise InputError(f"{path}: not a whole SRTM tile under its own name, such as S36E149.hgt") from error
-        raise InputError(f"{path}: not a readable GeoTIFF; export it as one, or use an SRTM .hgt tile") from error
-    if raster.crs is None or raster.transform.is_identity or not (raster.crs.is_geographic or raster.crs.is_projected):
-        raster.close()
-        raise InputError(f"{path}: the file does not say where on Earth it lies; export it with its coordinate system")
-    return raster
-
-
-def _tile_in_zip(path: Path) -> str:
-    with zipfile.ZipFile(path) as archive:
-        tiles = [name for name in archive.namelist() if name.lower().endswith(".hgt") and "__MACOSX" not in name]
-    if len(tiles) != 1:
-        raise InputError(f"{path}: holds {len(tiles)} .hgt tiles; unzip it and give the one elevation file")
-    return f"/vsizip/{path.resolve().as_posix()}/{tiles[0]}"
-
-
-def holds_elevations(raster: rasterio.DatasetReader) -> bool:
-    """Pictures, shaded relief among them, have several bands or 8 bits."""
-    return bool(raster.count == 1 and raster.dtypes[0] != "uint8")
-
-
-def to_elevations_m(raster: rasterio.DatasetReader, cells: np.ma.MaskedArray) -> NDArray[np.float32]:
-    """Stored values to metres, with NaN for no data, whether the file declares its marker or not."""
-    vertical_axes = [axis for axis in CRS.from_user_input(raster.crs).axis_info if axis.direction == "up"]
-    unit_m = vertical_axes[0].unit_conversion_factor if vertical_axes else 1.0
-    if (raster.units[0] or "").lower() in _FEET:
-        unit_m = 0.3048
-    metres = (cells.astype(float).filled(np.nan) * raster.scales[0] + raster.offsets[0]) * unit_m
-    return np.where((metres > _ON_EARTH_M[0]) & (metres < _ON_EARTH_M[1]), metres, np.nan).astype(np.float32)
 
 
 class Terrain:
@@ -73,14 +25,17 @@ class Terrain:
     file may be of any size. Threads may share one."""
 
     def __init__(self, path: Path) -> None:
+        from barnowl import rasters  # GDAL takes 22 MB, which a payload with no elevation model should not pay.
+
         self.path = path
-        self._raster = open_raster(path)
+        self._raster = rasters.open_raster(path)
+        self._read_square_m = partial(rasters.read_square_m, self._raster)
         self._lock = threading.Lock()
         self._block = lru_cache(_CACHED_BLOCKS)(self._read_block)
         self._from_degrees = Transformer.from_crs(4326, CRS.from_user_input(self._raster.crs).to_2d(), always_xy=True)
         self._to_cell = tuple(~self._raster.transform)[:6]
         self._rows, self._columns = self._raster.shape
-        if not holds_elevations(self._raster):
+        if not rasters.holds_elevations(self._raster):
             raise InputError(f"{path}: this is a picture, not elevations; use a one-band elevation model")
         self.cell_m = self._measure_cell_m()
         if not self.cell_m <= MAX_CELL_M:
@@ -131,13 +86,8 @@ class Terrain:
 
     def _read_block(self, block_row: int, block_column: int) -> NDArray[np.float32]:
         """With one more row and column, so that no interpolation needs two blocks."""
-        window = Window(block_column * _BLOCK_CELLS, block_row * _BLOCK_CELLS, _BLOCK_CELLS + 1, _BLOCK_CELLS + 1)
         with self._lock:
-            try:
-                cells = to_elevations_m(self._raster, self._raster.read(1, window=window, masked=True))
-            except RasterioIOError:
-                # A damaged part of the file is ground of unknown height. It must not stop a flight.
-                cells = np.full((_BLOCK_CELLS, _BLOCK_CELLS), np.nan, np.float32)
+            cells = self._read_square_m(block_row * _BLOCK_CELLS, block_column * _BLOCK_CELLS, _BLOCK_CELLS + 1)
         return np.pad(cells, (0, 1), mode="edge")
 
 

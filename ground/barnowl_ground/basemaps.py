@@ -21,7 +21,7 @@ from rasterio.enums import ColorInterp, Resampling
 from rasterio.errors import RasterioError
 from rasterio.vrt import WarpedVRT
 
-from barnowl import terrain
+from barnowl import rasters
 from barnowl.errors import InputError
 from barnowl_ground import tiles
 from barnowl_ground.tiles import TILE_PX, WORLD_M, Bounds, Rgba, Tile
@@ -151,8 +151,8 @@ class _PmTiles(Basemap):
 class _Raster(Basemap):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._raster = raster = terrain.open_raster(path)
-        self._is_relief = terrain.holds_elevations(raster)
+        self._raster = raster = rasters.open_raster(path)
+        self._is_relief = rasters.holds_elevations(raster)
         if not self._is_relief and raster.dtypes[0] != "uint8":
             raise InputError(f"{path}: its bands are {raster.dtypes[0]}; export the picture with 8 bits a band")
         self._lock = threading.Lock()
@@ -189,7 +189,7 @@ class _Raster(Basemap):
         with WarpedVRT(
             self._raster, **grid, dtype="float32", nodata=np.nan, resampling=Resampling.cubic_spline
         ) as view:
-            elevations_m = terrain.to_elevations_m(self._raster, view.read(1, masked=True))
+            elevations_m = rasters.to_elevations_m(self._raster, view.read(1, masked=True))
         south, east = np.gradient(elevations_m, pixel_m)
         light = (_TOWARDS_SUN[2] - east * _TOWARDS_SUN[0] - south * _TOWARDS_SUN[1]) / np.sqrt(1 + east**2 + south**2)
         grey = np.nan_to_num(light).clip(0, 1) * 255

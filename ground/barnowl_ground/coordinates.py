@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
+from functools import cache
 
 import mgrs
 from mgrs.core import MGRSError
@@ -56,6 +57,14 @@ def utm_zone(lat_deg: float, lon_deg: float) -> int:
     return int(_GridReference.of(lat_deg, lon_deg).zone or 0)
 
 
+@cache
+def to_grid(zone: int, northern: bool) -> Transformer:
+    """From latitude and longitude to a UTM zone's easting and northing, or for zone 0 to the polar grid's."""
+    if zone:
+        return Transformer.from_crs(4326, (32600 if northern else 32700) + zone)
+    return Transformer.from_crs(4326, 5041 if northern else 5042)
+
+
 def utm(lat_deg: float, lon_deg: float) -> str:
     """`18 north 323483 E 4306479 N`. The hemisphere is spelt out, because a lone S reads as a latitude band too."""
     grid = _GridReference.of(lat_deg, lon_deg)
@@ -63,8 +72,7 @@ def utm(lat_deg: float, lon_deg: float) -> str:
     if grid.zone:
         _, _, east_m, north_m = _GRID.MGRSToUTM(f"{grid.zone:0>2}{grid.band}{grid.square}{grid.easting}{grid.northing}")
     else:
-        polar = Transformer.from_crs(4326, 5041 if lat_deg > 0 else 5042, always_xy=True)
-        east_m, north_m = polar.transform(lon_deg, lat_deg)
+        east_m, north_m = to_grid(0, lat_deg > 0).transform(lat_deg, lon_deg)
     return f"{grid.zone or 'UPS'} {hemisphere} {math.floor(east_m)} E {math.floor(north_m)} N"
 
 
@@ -115,8 +123,14 @@ def radio_line(lat_deg: float, lon_deg: float, radius_m: float | None = None, ag
     if radius_m is not None:
         line += f" Within {_counted(math.ceil(radius_m), 'metre')}."
     if age_s is not None:
-        line += f" Fix {_counted(round(age_s / 60), 'minute') if age_s >= 60 else 'under a minute'} old."
+        line += f" Fix {_spoken_age(age_s)} old."
     return line
+
+
+def _spoken_age(age_s: float) -> str:
+    if age_s < 60:
+        return "under a minute"
+    return _counted(round(age_s / 60), "minute") if age_s < 7200 else _counted(round(age_s / 3600), "hour")
 
 
 def _counted(count: int, unit: str) -> str:
@@ -124,9 +138,9 @@ def _counted(count: int, unit: str) -> str:
 
 
 def parse_position(text: str) -> tuple[float, float]:
-    """Latitude and longitude from decimal degrees, USNG, or degrees, minutes and seconds with their hemispheres."""
+    """Latitude and longitude from decimal degrees, USNG, UTM, or degrees, minutes and seconds with hemispheres."""
     plain = re.sub(r"[^\w.,;+-]+|º", " ", text.upper().replace("\N{MINUS SIGN}", "-")).strip()
-    position = _parse_grid(plain) or _parse_decimal(plain) or _parse_hemispheres(plain)
+    position = _parse_grid(plain) or _parse_utm(plain) or _parse_decimal(plain) or _parse_hemispheres(plain)
     if position is None:
         raise InputError(f"{text!r} is not a position; write it as 38.8895,-77.0352 or as 18S UJ 23483 06479")
     if abs(position[0]) > 90 or abs(position[1]) > 180:
@@ -143,6 +157,15 @@ def _parse_grid(plain: str) -> tuple[float, float] | None:
         lat_deg, lon_deg = _GRID.toLatLon(match[0].zfill(len(match[0]) + (len(match[1] or "") == 1)))
     except MGRSError:
         return None
+    return lat_deg, lon_deg
+
+
+def _parse_utm(plain: str) -> tuple[float, float] | None:
+    match = re.fullmatch(r"(UPS|0?[1-9]|[1-5]\d|60) (NORTH|SOUTH) (\d{6,7})(?: ?E)?,? (\d{1,7})(?: ?N)?", plain)
+    if not match:
+        return None
+    grid = to_grid(0 if match[1] == "UPS" else int(match[1]), match[2] == "NORTH")
+    lat_deg, lon_deg = grid.transform(int(match[3]), int(match[4]), direction="INVERSE")
     return lat_deg, lon_deg
 
 

@@ -2,10 +2,8 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
-from pyproj import Transformer
 
 from barnowl_ground import coordinates
 from barnowl_ground.tiles import Bounds
@@ -27,7 +25,7 @@ def grid_lines(bounds: Bounds) -> list[GridLine]:
     if not (-80 <= south < north <= 84 and 0 < east - west < 6):
         return []
     zone = coordinates.utm_zone((south + north) / 2, (west + east) / 2)
-    to_utm = _to_utm(zone, south + north >= 0)
+    to_utm = coordinates.to_grid(zone, south + north >= 0)
     corners = np.array(to_utm.transform([south, south, north, north], [west, east, west, east]))
     low, high = corners.min(axis=1), corners.max(axis=1)
     step_m = 10 ** max(1, math.ceil(math.log10((high - low).max() / _MAX_LINES)))
@@ -40,8 +38,3 @@ def grid_lines(bounds: Bounds) -> list[GridLine]:
             lon += 360 * np.round((west - lon) / 360)
             lines.append(GridLine(f"{at_m % 100_000:05d} {letter}", list(zip(lat.tolist(), lon.tolist(), strict=True))))
     return lines
-
-
-@cache
-def _to_utm(zone: int, northern: bool) -> Transformer:
-    return Transformer.from_crs(4326, (32600 if northern else 32700) + zone)

@@ -52,15 +52,17 @@ class Bystanders:
         places_px: Floats = np.asarray(cv2.perspectiveTransform(places_m[None], to_image), float)[0]
         # The footprint is from a moment before or after, so the frame's own contact anchors it.
         places_px += np.add(frame.box_px[:2], np.divide(frame.box_px[2:], 2)) - places_px[0]
-        boxes = []
-        for index, centre_px in zip(near.tolist(), places_px[1:], strict=True):
-            body = self._bodies[index]
-            other_flight_m = 0 if flown_flight(body) == flown_flight(own) else body.radius_m or 0
-            reach_px = (_SAME_FLIGHT_WITHIN_M + other_flight_m) / view.ground_pixel_m
-            (left, top), (right, bottom) = np.clip([centre_px - reach_px, centre_px + reach_px], 0, size_px).round()
-            if body.id not in boxed_ids and right > left and bottom > top:
-                boxes.append((float(left), float(top), float(right - left), float(bottom - top)))
-        return boxes
+        bodies = [self._bodies[index] for index in near]
+        radii_m = np.array([0 if flown_flight(body) == flown_flight(own) else body.radius_m for body in bodies], float)
+        reaches_px = (_SAME_FLIGHT_WITHIN_M + radii_m[:, None]) / view.ground_pixel_m
+        starts, ends = np.clip([places_px[1:] - reaches_px, places_px[1:] + reaches_px], 0, size_px).round()
+        return [
+            (left, top, width, height)
+            for body, (left, top), (width, height) in zip(
+                bodies, starts.tolist(), (ends - starts).tolist(), strict=True
+            )
+            if width and height and body.id not in boxed_ids
+        ]
 
     def _view_at(self, flight: str, utc_s: float) -> TrackPoint | None:
         points = self._views[flight]

@@ -19,7 +19,7 @@ from barnowl_ground.recordings import flown_flight
 from barnowl_ground.store import ContactRecord
 
 FULL_CARDS = 60
-"""The most urgent contacts get a card with the whole frame. The rest get a row with the crop."""
+"""The confirmed contacts, then the most urgent, get a card with the whole frame. The rest get a row with the crop."""
 _GROUPS = {"Confirmed": ("confirmed",), "Still unreviewed": ("reopened", "new"), "Dismissed": ("dismissed",)}
 
 
@@ -28,12 +28,13 @@ def to_report(handover: Handover) -> bytes:
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     pages.filters |= {"percent": wording.percent, "utc": _utc, "data_url": _data_url, "ceil": math.ceil}
-    carded = [record for record in handover.contacts if record.state != "dismissed"][:FULL_CARDS]
+    groups = {name: [r for r in handover.contacts if r.state in states] for name, states in _GROUPS.items()}
+    carded = [*groups["Confirmed"], *groups["Still unreviewed"]][:FULL_CARDS]
     page = pages.get_template("report.html.jinja").render(
         incident=handover,
         now_utc_s=time.time(),
         map=ReportMap.of(handover),
-        groups={name: [r for r in handover.contacts if r.state in states] for name, states in _GROUPS.items()},
+        groups=groups,
         crops=handover.store.all_media("crop"),
         frames={record.id: _with_size(handover.store.media(record.id, "frame")) for record in carded},
         from_launch={record.id: _from_launch(handover, record) for record in carded},

@@ -26,7 +26,7 @@ _COLOURS = colormaps["tab10"]
 def preview_png(plan: Plan) -> bytes:
     terrain, figures = plan.request.terrain, plan.figures
     figure = Figure(figsize=(9, 10.5 if terrain else 8), dpi=110)
-    figure.subplots_adjust(left=0.09, right=0.97, top=0.92, bottom=0.06, hspace=0.2, wspace=0.25)
+    figure.subplots_adjust(left=0.09, right=0.97, top=0.92, bottom=0.06, hspace=0.3, wspace=0.25)
     lens = "" if plan.request.camera else "LENS ASSUMED, "
     figure.suptitle(
         f"{figures['area_ha']:.1f} ha, {figures['length_m'] / 1000:.1f} km, {figures['minutes']:.0f} min, "
