@@ -54,7 +54,7 @@ def to_elevations_m(raster: rasterio.DatasetReader, cells: np.ma.MaskedArray) ->
     unit_m = vertical_axes[0].unit_conversion_factor if vertical_axes else 1.0
     if (raster.units[0] or "").lower() in _FEET:
         unit_m = 0.3048
-    metres = (cells.astype(float).filled(np.nan) * raster.scales[0] + raster.offsets[0]) * unit_m
+    metres = (np.ma.filled(cells.astype(float), np.nan) * raster.scales[0] + raster.offsets[0]) * unit_m
     return np.where((metres > _ON_EARTH_M[0]) & (metres < _ON_EARTH_M[1]), metres, np.nan).astype(np.float32)
 
 

@@ -34,7 +34,8 @@ def grid_lines(bounds: Bounds) -> list[GridLine]:
         along_m = np.linspace(low[1 - axis], high[1 - axis], _POINTS_PER_LINE)
         for at_m in range(math.ceil(low[axis] / step_m) * step_m, math.ceil(high[axis]), step_m):
             fixed_m = np.full(_POINTS_PER_LINE, at_m)
-            lat, lon = to_utm.transform(*((along_m, fixed_m) if axis else (fixed_m, along_m)), direction="INVERSE")
+            east_m, north_m = (along_m, fixed_m) if axis else (fixed_m, along_m)
+            lat, lon = to_utm.transform(east_m, north_m, direction="INVERSE")
             lon += 360 * np.round((west - lon) / 360)
             lines.append(GridLine(f"{at_m % 100_000:05d} {letter}", list(zip(lat.tolist(), lon.tolist(), strict=True))))
     return lines

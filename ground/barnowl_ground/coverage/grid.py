@@ -114,7 +114,7 @@ class Coverage:
         if key not in self._patches:
             return None
         rows, columns = (((np.arange(TILE_PX) + index * TILE_PX) >> levels) % TILE_PX for index in (y, x))
-        return self._in_the_open(key)[np.ix_(rows, columns)]
+        return self._in_the_open(key).take(rows, axis=0).take(columns, axis=1)
 
     def _reduced(self, levels: int, x: int, y: int) -> Cells | None:
         keys = [key for key in self._keys() if (key[0] >> levels, key[1] >> levels) == (x, y)]

@@ -1,5 +1,6 @@
 """GPX 1.1 for handheld receivers: contacts as waypoints, and flights and outlines as tracks."""
 
+from itertools import zip_longest
 from xml.etree.ElementTree import Element, SubElement
 
 from barnowl_ground.exports.features import Feature, by_folder, unplaced_notice
@@ -24,7 +25,7 @@ def to_gpx(handover: Handover) -> bytes:
             track = _describe(SubElement(root, "trk"), feature)
             for part in feature.lon_lat():
                 segment = SubElement(track, "trkseg")
-                for lon_lat, utc_s in zip(part, feature.utc_s or [None] * len(part), strict=True):
+                for lon_lat, utc_s in zip_longest(part, feature.utc_s):
                     _point(segment, "trkpt", lon_lat, utc_s)
     return to_document(root)
 

@@ -45,7 +45,7 @@ class Splitter:
     ) -> None:
         self._launch, self._aircraft = block.launch, block.aircraft
         self._router, self._heights, self._request = router, heights, request
-        corners, is_search = [strokes[0][:1]], []
+        corners, is_search = [strokes[0][:1]], list[bool]()
         for stroke in strokes:
             link = router.route(corners[-1][-1], stroke[0])[1:] if is_search else stroke[:0]
             corners += [link, stroke[1:]]

@@ -96,7 +96,7 @@ def _lines(field: BaseGeometry, keep_out: BaseGeometry, angle_rad: float, spacin
         pieces = shapely.get_parts(shapely.difference(shapely.linestrings(lines), shapely.make_valid(holes)))
         lines = shapely.bounds(pieces[shapely.length(pieces) > 0]).reshape(-1, 2, 2)
     cos, sin = math.cos(angle_rad), math.sin(angle_rad)
-    return lines @ np.array([[cos, sin], [-sin, cos]])
+    return np.asarray(lines @ np.array([[cos, sin], [-sin, cos]]))
 
 
 def _joined(spans: list[list[float]], gap_m: float) -> list[list[float]]:
