@@ -1,11 +1,13 @@
 """The manual against the product."""
 
+import io
 import re
 import shlex
 import tomllib
 from pathlib import Path
 
 import pytest
+from rich.console import Console
 
 from barnowl.settings import Settings
 from barnowl.settings.section import Section
@@ -44,8 +46,11 @@ def test_every_command_that_is_shown_is_accepted():
 
 @pytest.mark.parametrize("command", ALL_COMMANDS)
 def test_each_commands_help_has_an_example_that_is_accepted(command):
-    function = build_app().parse_commands(command.split())[1][-1].default_command
-    assert parse(re.search(r"Example: (barnowl .*)", function.__doc__)[1]) is function
+    console = Console(width=300, record=True, file=io.StringIO())
+    build_app(command.split()).help_print(command, console=console)
+    example = re.search(r"Example: (barnowl .*)", console.export_text())[1]
+    assert example.startswith(f"barnowl {command}")
+    assert callable(parse(example))
 
 
 @each_page

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 
 from cyclopts import App, Parameter
 
@@ -39,7 +40,8 @@ EXTRA_OF_MODULE = {"pyaudio": "flight"} | dict.fromkeys(
 )
 
 
-def build_app() -> App:
+def build_app(words: Sequence[str] = ()) -> App:
+    """The summaries let the list show with nothing imported. The command that `words` name has its own, fuller help."""
     app = App(
         name="barnowl",
         help="Find people from a drone by heat and sound.\n\nExample: barnowl demo",
@@ -47,11 +49,13 @@ def build_app() -> App:
         default_parameter=Parameter(negative=()),
     )
     for order, (name, (target, summary)) in enumerate(COMMANDS.items()):
-        app.command(f"barnowl_cli.{target}", name=name, help=summary, sort_key=order)
+        app.command(f"barnowl_cli.{target}", name=name, help=None if name in words[:1] else summary, sort_key=order)
     for verb, summary in [("train", "Build and quantise a model."), ("evaluate", "Score a model on the test split.")]:
         group = App(name=verb, help=f"{summary}\n\nExample: barnowl {verb} thermal --data data")
         for name, (target, model_summary) in MODELS.items():
-            group.command(f"barnowl_cli.{target.format(verb)}", name=name, help=model_summary)
+            group.command(
+                f"barnowl_cli.{target.format(verb)}", name=name, help=None if name in words[1:2] else model_summary
+            )
         app.command(group)
     return app
 
@@ -60,7 +64,7 @@ def main() -> None:
     # Barnowl's matrices are small: spinning BLAS threads would only take cores from the other stages.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        build_app()()
+        build_app(sys.argv[1:])()
     except InputError as error:
         sys.exit(f"barnowl: {error}")
     except BrokenPipeError:

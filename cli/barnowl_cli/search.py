@@ -4,6 +4,7 @@ import math
 import tempfile
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -117,9 +118,12 @@ def _tell_fault(fault: BaseException | None) -> None:
 
 def _fly(search: Search, uplink: Uplink, stop: threading.Event, speed: float | None) -> None:
     held: list[Upward] = []
+    last_status: deque[Status] = deque(maxlen=1)
 
     def emit(message: Upward) -> None:
         message = search.relay(message)
+        if isinstance(message, Status):
+            last_status.append(message)
         fleeting = isinstance(message, Status | Preview)
         if not fleeting or (speed and search.link_is_up()):
             held.append(message)
@@ -136,6 +140,8 @@ def _fly(search: Search, uplink: Uplink, stop: threading.Event, speed: float | N
     finally:
         # Also after a damaged file or Ctrl-C: what was found until then is kept.
         pipeline.finish()
+        # Silence after this is no alarm.
+        held += [status.model_copy(update={"airborne": False, "mode": "ended"}) for status in last_status]
         for message in held:
             uplink.send(message)
         uplink.wait_until_delivered(LONGEST_PAUSE_S)

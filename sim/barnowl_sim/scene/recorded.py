@@ -20,6 +20,8 @@ from barnowl_sim.scene.materials import GROUND_TEXELS, PATCH_TEXEL_M, Materials,
 HIT_UAV_FOCAL_PX = 1470.0
 KELVIN_PER_GREY = 16 / 255  # the pictures are not radiometric: their full range is taken to be 16 K
 STEEP_DEG, SHALLOW_DEG = 60, 40
+# Coarser pictures would be blurred twice, and in those from 120 m up whole groups of people have no box.
+COARSEST_PIXEL_M = 0.08
 CELL_M, SEAM_M = 18.0, 2.0  # a cell and its seam fit in the smallest picture
 LYING_LENGTH_M = 1.7
 MARGIN_PX = 3
@@ -40,7 +42,7 @@ class RecordedMaterials(Materials):
         empty = [
             image
             for image in self._lit_as(scenario)
-            if image.details["camera_angle_deg"] >= STEEP_DEG and not len(image.people) and not len(image.dont_care)
+            if _is_fine_and_steep(image) and not len(image.people) and not len(image.dont_care)
         ]
         step, seam = round(CELL_M / texel_m), math.ceil(SEAM_M / texel_m)
         side = step + seam
@@ -64,8 +66,9 @@ class RecordedMaterials(Materials):
         choices = [
             (image, box)
             for image in self._lit_as(scenario)
-            if (lambda angle: angle <= SHALLOW_DEG if lying else angle >= STEEP_DEG)(image.details["camera_angle_deg"])
+            if (image.details["camera_angle_deg"] <= SHALLOW_DEG if lying else _is_fine_and_steep(image))
             for box in _apart_from_others(image)
+            if not lying or box[3] - box[1] - 2 * MARGIN_PX >= LYING_LENGTH_M / COARSEST_PIXEL_M
         ]
         image, (left, top, right, bottom) = self._pick(rng, choices, "people")
         grey = _grey(image)[top:bottom, left:right]
@@ -110,6 +113,10 @@ def _grey(image: LabelledImage) -> Layer:
 def _pixel_m(image: LabelledImage) -> float:
     range_m = float(image.details["altitude_m"]) / math.sin(math.radians(image.details["camera_angle_deg"]))
     return range_m / HIT_UAV_FOCAL_PX
+
+
+def _is_fine_and_steep(image: LabelledImage) -> bool:
+    return bool(image.details["camera_angle_deg"] >= STEEP_DEG and _pixel_m(image) <= COARSEST_PIXEL_M)
 
 
 def _apart_from_others(image: LabelledImage) -> list[list[int]]:
