@@ -10,11 +10,14 @@ from pymavlink import mavwp
 
 from barnowl.areas import read_areas
 from barnowl.mavlink.missions import CHANGE_SPEED, RETURN_HOME, TAKEOFF, WAYPOINT
-from barnowl_ground.planning import MISSION_SUFFIXES, mission_text
+from barnowl.terrain import Terrain
+from barnowl_ground.planning import MISSION_SUFFIXES, mission_items, mission_text
 from barnowl_onboard.reporting.recall import recall_curve
 from barnowl_sim.vehicle import Copter, CopterServer
+from tests.core.elevation_models import write_ground
 from tests.ground.link_parts import LOOPBACK, PATIENCE_S, free_port
-from tests.ground.test_planning import FIELD, plan, share_seen
+from tests.ground.swaths import ORIGIN
+from tests.ground.test_planning import FIELD, hills_m, plan, share_seen
 from tests.onboard.test_autopilot_mavsdk import mavsdk_server
 
 
@@ -52,6 +55,22 @@ def assert_pymavlink_loads(folder, flights):
 
 def test_pymavlink_loads_a_mission(tmp_path):
     assert_pymavlink_loads(tmp_path, plan(FIELD, aircraft=2).flights)
+
+
+def test_the_simulated_copter_flies_a_mission_over_hills_in_the_time_planned(tmp_path):
+    def ground_m(east_m, north_m):
+        return float(hills_m(east_m, north_m) - hills_m(0, 0))
+
+    terrain = Terrain(write_ground(tmp_path / "hills.tif", ORIGIN, hills_m, cells=140))
+    flight = plan(FIELD, launch_m=(0, 0), terrain=terrain).flights[0]
+    copter, heights_m = Copter(ORIGIN.to_degrees(0, 0), ground_m=ground_m), []
+    copter.take_off(mission_items(flight))
+    while not copter.finished and copter.now_s < 1000:
+        copter.advance_to(copter.now_s + 1)
+        if np.hypot((state := copter.state).east_m, state.north_m) > 5:
+            heights_m.append(state.up_m - ground_m(state.east_m, state.north_m))
+    assert copter.now_s / 60 == pytest.approx(flight.minutes, rel=0.05)
+    assert 27 < min(heights_m) < max(heights_m) < 33
 
 
 @pytest.mark.data
