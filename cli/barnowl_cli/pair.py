@@ -78,7 +78,9 @@ def pair(
     say(f'\n  aircraft = "{name}"\n\n  [link]\n  pairing = "{path.name}"\n')
     if mosquitto:
         say(f"In {mosquitto}, start or restart: mosquitto -c mosquitto.conf")
-    elif not (broker.listen or broker.external):
+    elif broker.external:
+        say("The external broker goes by its old logins until you run this with --mosquitto, and restart it.")
+    elif not broker.listen:
         say("To hear it, start the station with: barnowl ground --listen 0.0.0.0")
 
 

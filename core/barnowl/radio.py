@@ -101,7 +101,7 @@ def pack(packet: Packet, key: bytes) -> bytes:
         # The first is the flight, which must arrive whole.
         _, longest = max((len(text.encode()), at) for at, text in enumerate(values) if at and isinstance(text, str))
         values[longest] = values[longest][:-2] + "…"
-    return body + _tag(body, packet.aircraft, key)
+    return bytes(body) + _tag(body, packet.aircraft, key)
 
 
 def unpack(data: bytes, keys: Mapping[str, bytes]) -> Packet:

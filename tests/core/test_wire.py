@@ -3,6 +3,7 @@
 import json
 import random
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -171,3 +172,12 @@ def test_nonsense_under_a_good_tag_is_refused_or_read_but_never_raises_anything_
     newer = b"\2" + body[1:]
     with pytest.raises(wire.RefusedMessageError, match="newer_version"):
         radio.unpack(newer + radio._tag(newer, "owl", KEY), KEYS)
+
+
+def test_the_manual_names_every_field_and_its_example_is_a_message():
+    page = (Path(__file__).parents[2] / "docs/messages.md").read_text(encoding="utf-8")
+    assert wire.decode(page.partition("```json")[2].partition("```")[0].encode()).id == "1a2b3c4d-3"
+    for message in MESSAGES:
+        row = next(line for line in page.splitlines() if line.startswith(f"| `{message.kind}` |"))
+        own = type(message).model_fields.keys() - wire.Stored.model_fields.keys() - {"kind"}
+        assert {name for name in own if f"`{name}`" not in row} == set()
