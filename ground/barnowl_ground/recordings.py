@@ -6,7 +6,7 @@ import shutil
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import cv2
@@ -15,7 +15,7 @@ import numpy as np
 from barnowl.errors import InputError
 from barnowl.geodesy import LocalFrame
 from barnowl.recording import Recording, layout
-from barnowl.wire import Contact, Media, Track, TrackPoint
+from barnowl.wire import Contact, Event, Media, Track, TrackPoint
 from barnowl_ground.store import IncidentStore
 
 FOLDER = "recordings"
@@ -26,6 +26,8 @@ MARK_BOX_PX = 12
 CROP_PX = 40
 POINT_LASTS_S = 2.0
 FARTHEST_CLICK_M = 150.0
+VIDEOS_KEPT_OPEN = 4
+"""A flight's index of frames takes tens of megabytes."""
 
 _FILES = (layout.FRAMES, layout.SOUND, layout.SAMPLES, layout.TELEMETRY, layout.MESSAGES, layout.HEADER)
 """The header comes last: a copy that was cut short has none, and so is not yet a recording."""
@@ -93,7 +95,18 @@ class Video:
     def __init__(self, folder: Path) -> None:
         self.recording = Recording(folder)
         self.flight, self.aircraft = folder.name, self.recording.settings.aircraft
-        self.times_utc_s = self.recording.frame_times_utc_s
+
+    @property
+    def times_utc_s(self) -> list[float]:
+        return self.recording.frame_times_utc_s
+
+    @property
+    def start_utc_s(self) -> float:
+        """Without reading the index of frames, so that a whole night's flights are listed at once."""
+        first = next((message for message in self.recording.messages() if isinstance(message, Event | Track)), None)
+        if first is None:
+            return self.recording.utc_at_zero_s
+        return first.utc_s if isinstance(first, Event) else first.points[0].utc_s
 
     def jpeg(self, frame: int) -> bytes:
         jpeg = self.recording.frame_jpeg(self._checked(frame))
@@ -136,22 +149,23 @@ class ImportedRecordings:
 
     def __init__(self, store: IncidentStore, place_pixel: PlacePixel) -> None:
         self._store, self._place_pixel = store, place_pixel
-        self._videos: dict[tuple[str, int], Video] = {}
+        self._open = lru_cache(VIDEOS_KEPT_OPEN)(lambda folder, _size: Video(folder))
         self._lock = threading.Lock()
 
     def flights(self) -> list[str]:
         return sorted(path.parent.name for path in (self._store.folder / FOLDER).glob(f"*/{layout.HEADER}"))
+
+    def videos(self) -> list[Video]:
+        """The latest first."""
+        videos = (Video(self._store.folder / FOLDER / flight) for flight in self.flights())
+        return sorted(videos, key=lambda video: -video.start_utc_s)
 
     def video(self, flight: str) -> Video:
         if flight not in self.flights():
             raise InputError(f"{flight}: no such recording is in this incident; run barnowl import")
         folder = self._store.folder / FOLDER / flight
         # A longer copy of the same flight may have been imported since.
-        key = flight, _size(folder / layout.SAMPLES)
-        with self._lock:
-            if key not in self._videos:
-                self._videos[key] = Video(folder)
-            return self._videos[key]
+        return self._open(folder, _size(folder / layout.SAMPLES))
 
     def mark(self, flight: str, frame: int, across: float, down: float, who: str) -> str:
         """Makes a contact at these shares of the frame's width and height, and returns its id."""

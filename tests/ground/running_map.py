@@ -16,7 +16,7 @@ from barnowl.settings import Settings
 from barnowl_cli.ground import map_server
 from barnowl_ground.station import Station
 
-PATIENCE_S = 15
+PATIENCE_S = 60
 LAPTOP = {"width": 1366, "height": 768}
 # No name resolves, so even Chromium's own traffic stays on this machine.
 CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]

@@ -208,3 +208,26 @@ def test_what_is_not_an_incident_of_this_release_is_refused(tmp_path):
     (tmp_path / "incident.sqlite").write_bytes(b"not a database" * 100)
     with pytest.raises(InputError, match="not a database"):
         IncidentStore(tmp_path)
+
+
+def test_half_a_copy_is_refused_with_the_cause(tmp_path):
+    with IncidentStore(tmp_path) as store:
+        store.commit([contact(number, 50 * number) for number in range(300)])
+    whole = (tmp_path / "incident.sqlite").read_bytes()
+    (tmp_path / "incident.sqlite").write_bytes(whole[: len(whole) // 2].ljust(len(whole), b"\0"))
+    with pytest.raises(InputError, match="use a whole copy"), IncidentStore(tmp_path) as store:
+        store.contacts()
+
+
+def test_an_incident_of_version_1_opens_whole(tmp_path):
+    """Never edit the dump. If this fails, the store needs a migration."""
+    with closing(sqlite3.connect(tmp_path / "incident.sqlite")) as connection:
+        connection.executescript(Path(__file__).with_name("incident-v1.sql").read_text())
+    with IncidentStore(tmp_path, create=False) as store:
+        assert [(each.label, each.state, each.team) for each in store.contacts()] == [
+            ("C2", "reopened", None),
+            ("C1", "confirmed", "Team 2"),
+        ]
+        assert (store.media("f1-1", "crop").data, store.cover_factor, len(store.log())) == (b"picture", 0.5, 8)
+        assert store.paths()[0].utc_lat_lon[0, 1] == store.tracks()[0].points[0].lat == pytest.approx(38.889467)
+        assert [segment.name for segment in store.segments()] == ["Meadow"]

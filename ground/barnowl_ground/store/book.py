@@ -100,7 +100,7 @@ class ContactBook:
                 self._grid.remove(contact_id)
             else:
                 self._grid.place(contact_id, contact.lat, contact.lon)
-        return touched.union(*map(self._near, contact_ids))
+        return touched if len(touched) == len(self._entries) else touched.union(*map(self._near, contact_ids))
 
     def _near(self, contact_id: str) -> dict[str, float]:
         own = self._entries[contact_id].contact

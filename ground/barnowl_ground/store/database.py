@@ -52,7 +52,10 @@ class Database:
             self._writer = self._connect()
             self._prepare()
         except sqlite3.DatabaseError as error:
-            raise InputError(f"{self._path}: {error}; use a whole copy of the incident on a writable disk") from error
+            raise self._unusable(error) from error
+
+    def _unusable(self, error: sqlite3.DatabaseError) -> InputError:
+        return InputError(f"{self._path}: {error}; use a whole copy of the incident on a writable disk")
 
     def _connect(self) -> sqlite3.Connection:
         return sqlite3.connect(self._path, BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False)
@@ -84,9 +87,12 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         """One unchanging view of every table."""
-        with closing(self._connect()) as connection:
-            connection.execute("BEGIN")
-            yield connection
+        try:
+            with closing(self._connect()) as connection:
+                connection.execute("BEGIN")
+                yield connection
+        except sqlite3.DatabaseError as error:
+            raise self._unusable(error) from error
 
     def rows(self, query: str, values: Sequence[object] = ()) -> list[Any]:
         with self.reading() as connection:

@@ -14,6 +14,7 @@ from pydantic_core import to_json
 from barnowl.records import AUDIO_RATE_HZ, Sound
 from barnowl.spectrogram import spectrogram_plane
 from barnowl_ground.store import Action, ContactRecord, MediaRole
+from barnowl_ground.store.review import describe
 from barnowl_ground.web import contact_views
 from barnowl_ground.web.forms import Remark, Signed
 from barnowl_ground.web.search import Search
@@ -43,8 +44,10 @@ def contact_routes(search: Search) -> APIRouter:
 
     @routes.post("/{contact_id}/decisions")
     def decide(contact_id: str, form: DecisionForm) -> dict[str, Any]:
-        record = store.decide(find(search, contact_id).id, form.action, form.who, form.text, form.signs)
-        return detail_of(search, record)
+        before, undoing = find(search, contact_id), form.action == "undo"
+        after = store.decide(before.id, form.action, form.who, form.text, form.signs)
+        line = describe((before if undoing else after).decisions[-1], after.label)
+        return detail_of(search, after) | {"logged": f"Undid: {line}" if undoing else line}
 
     @routes.post("/{contact_id}/look-closer")
     def look_closer(contact_id: str, form: Signed) -> dict[str, str]:
@@ -105,5 +108,6 @@ def _spectrogram(ogg: bytes) -> bytes:
     plane_db, _, limits_db = spectrogram_plane(_decode(ogg))
     # Thickened first: a whistle is one thin line, which shrinking would fade.
     thick_db = cv2.dilate(plane_db[::-1].astype(np.float32), np.ones((3, 1), np.uint8))
-    levels = np.interp(cv2.resize(thick_db, SPECTROGRAM_PX, interpolation=cv2.INTER_AREA), limits_db, (0, 255))
-    return cv2.imencode(".png", cv2.applyColorMap(levels.astype(np.uint8), cv2.COLORMAP_MAGMA))[1].tobytes()
+    levels = np.interp(cv2.resize(thick_db, SPECTROGRAM_PX, interpolation=cv2.INTER_AREA), limits_db, (0, 1))
+    # Squared, so that the rotors' hiss stays dark.
+    return cv2.imencode(".png", cv2.applyColorMap((255 * levels**2).astype(np.uint8), cv2.COLORMAP_MAGMA))[1].tobytes()

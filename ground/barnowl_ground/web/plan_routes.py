@@ -1,6 +1,6 @@
 """Planning flights over a segment, or over what is left of it, and getting them to the aircraft.
 
-The planner and MAVLink are imported where they are used, because they are slow to load and the map should open first.
+The planner is imported where it is used, because it is slow to load and the map should open first.
 """
 
 import secrets
@@ -12,7 +12,6 @@ from fastapi import APIRouter, HTTPException, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from barnowl.errors import InputError
-from barnowl.settings import Settings
 from barnowl.settings.optics import LensSettings
 from barnowl.terrain import Terrain
 from barnowl_ground.coordinates import parse_position
@@ -69,11 +68,16 @@ def plan_routes(search: Search) -> APIRouter:
 
     @routes.post("/{plan_id}/{number}/upload")
     def upload(plan_id: str, number: int, form: Signed) -> Json:
-        flight = find(plan_id, number)
+        from barnowl_ground.planning import upload_flight
+
+        # The address is the station's own setting: a browser may not point the laptop at a device or a host.
+        flight, address = find(plan_id, number), search.settings.ground.upload
+        if address is None:
+            raise InputError("no autopilot is set, so nothing was sent; start barnowl ground with --upload ADDRESS")
         if not uploading.acquire(blocking=False):
             raise HTTPException(409, "another upload is running, so nothing was sent; wait for it to end")
         try:
-            items = _upload(flight, search.settings)
+            items = upload_flight(flight, address, search.settings.autopilot)
         finally:
             uploading.release()
         search.store.remark(form.who, f"Uploaded flight {number} of a plan ({flight.minutes:.0f} min)")
@@ -123,17 +127,3 @@ def _file(flight: "Flight", stem: str, suffix: str) -> Response:
         raise HTTPException(404, f"{suffix}: no such format; use {' or '.join(MISSION_SUFFIXES)}")
     headers = {"Content-Disposition": f'attachment; filename="{stem}{suffix}"'}
     return Response(mission_text(flight, suffix), headers=headers, media_type="application/octet-stream")
-
-
-def _upload(flight: "Flight", settings: Settings) -> int:
-    """The address is the station's own setting: a browser may not point the laptop at a device or a host."""
-    from barnowl.mavlink.codec import signing_key
-    from barnowl.mavlink.missions import upload_mission
-    from barnowl_ground.planning import mission_items
-
-    if settings.ground.upload is None:
-        raise InputError("no autopilot is set, so nothing was sent; start barnowl ground with --upload ADDRESS")
-    items, passphrase = mission_items(flight), settings.autopilot.signing_passphrase
-    key = signing_key(passphrase.get_secret_value() if passphrase else None)
-    upload_mission(settings.ground.upload, items, key=key, system=settings.autopilot.system_id)
-    return len(items)

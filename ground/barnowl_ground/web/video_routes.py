@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
+from barnowl.errors import InputError
 from barnowl.wire import Share
 from barnowl_ground.web.contact_routes import detail_of, find
 from barnowl_ground.web.forms import Signed
@@ -24,18 +25,15 @@ def video_routes(search: Search) -> APIRouter:
 
     @routes.get("")
     def flights() -> list[Json]:
-        videos = map(recordings.video, recordings.flights())
-        return [
-            {
-                "flight": video.flight,
-                "aircraft": video.aircraft,
-                "frames": len(video.times_utc_s),
-                "start_utc_s": video.times_utc_s[0],
-                "end_utc_s": video.times_utc_s[-1],
-            }
-            for video in videos
-            if video.times_utc_s
-        ]
+        videos = recordings.videos()
+        return [{"flight": each.flight, "aircraft": each.aircraft, "start_utc_s": each.start_utc_s} for each in videos]
+
+    @routes.get("/{flight}")
+    def extent(flight: str) -> Json:
+        times_utc_s = recordings.video(flight).times_utc_s
+        if not times_utc_s:
+            raise InputError(f"flight {flight} recorded no video")
+        return {"frames": len(times_utc_s), "duration_s": times_utc_s[-1] - times_utc_s[0]}
 
     @routes.get("/{flight}/frames/{frame}")
     def moment(flight: str, frame: int) -> Json:

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import soundfile
 
+from barnowl_ground.tiles import to_pixels
 from barnowl_sim.vehicle import Copter, CopterServer
 from tests.ground.incident_parts import LAUNCH, contact, media, ogg, takeoff, track
 from tests.ground.running_map import call, running_map
@@ -33,6 +34,8 @@ def test_a_tool_follows_contacts_and_decides(server, store):
     assert [each["label"] for each in first["contacts"]] == ["C2", "C1"]
     decided = call(server, "api/contacts/f1-1/decisions", {"who": "CAD", "action": "confirm"}).json
     assert (decided["state"], decided["decisions"][0]["who"]) == ("confirmed", "CAD")
+    undone = call(server, "api/contacts/f1-1/decisions", {"who": "CAD", "action": "undo"}).json
+    assert (decided["logged"], undone["logged"]) == ("Confirmed C1", "Undid: Confirmed C1")
     assert decided["rests_on"] == {"heat": "a warm body in 9 frames", "sound": "none heard, which rules nobody out"}
     assert [each["id"] for each in call(server, f"api/contacts?since={first['change']}").json["contacts"]] == ["f1-1"]
 
@@ -105,6 +108,17 @@ def test_a_plan_is_uploaded_only_to_the_stations_own_autopilot(tmp_path, searche
         assert call(server, f"api/plans/{plan['id']}/1/upload", {"who": "Ada"}).json == {"items": len(items)}
         assert [item.command for item in aircraft.copter.navigator.mission[1:]] == [item["command"] for item in items]
         assert "Uploaded flight 1" in call(server, "api/log").json[-1]["text"]
+
+
+@pytest.mark.data
+def test_real_areas_load_and_real_terrain_shows_as_hill_shade(tmp_path, data):
+    with running_map(tmp_path, basemaps=[data / "flight/terrain/S36E149.hgt.zip"]) as server:
+        for path in sorted((data / "flight/areas").iterdir()):
+            assert call(server, f"api/segments/file?name={path.name}&who=Ada", path.read_bytes()).json["added"]
+        (basemap,) = call(server, "api/live").json["hello"]["basemaps"]
+        x, y = (to_pixels(np.mean(basemap["bounds"], axis=0), 11) // 256).astype(int)
+        png = call(server, basemap["url"].format(z=11, x=x, y=y)[1:]).body
+        assert cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_GRAYSCALE).std() > 3
 
 
 def test_every_request_that_the_manual_lists_exists(searched):

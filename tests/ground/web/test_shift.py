@@ -101,12 +101,16 @@ def review(page):
     expect(page.locator("#detail-history li span")).to_have_text(
         ["Note on C1: Waving, by the stream Ada", "Assigned C1 to Team 2 Ada", "Confirmed C1 Ada"]
     )
+    page.keyboard.press("1")
+    expect(page.locator("#prompt")).to_contain_text("C1 is confirmed. Dismiss it as our team?")
+    page.keyboard.press("Escape")
     page.keyboard.press("j")
     expect(page.locator("#detail-title")).to_contain_text("C2")
     expect(page.locator("#arrivals")).to_be_hidden()
     for key, state in [("3", "Dismissed"), ("u", "Unreviewed"), ("4", "Dismissed")]:
         page.keyboard.press(key)
         expect(page.locator("#detail-title .state")).to_have_text(state)
+    expect(page.locator("#toast")).to_have_text("Dismissed C2: object")
 
 
 def answer(page, key, text):

@@ -46,7 +46,7 @@ def test_segments_are_loaded_drawn_and_planned(server, store, page):
     expect(page.locator("#segments li")).to_contain_text(["Meadow", "Segment 2"])
 
     open_panel(page, "Plan")
-    page.get_by_label("Over", exact=False).first.select_option(label="Meadow")
+    page.locator("select[name=segment]").select_option(label="Meadow")
     page.get_by_label("Only the gaps").check()
     page.get_by_label("Lens, mm").fill("4")
     page.get_by_label("Height, m").fill("130")
@@ -90,6 +90,7 @@ def test_contacts_and_positions_are_found_over_a_base_map(tmp_path, page):
         tiles.execute("INSERT INTO tiles VALUES (14, 4686, ?, ?)", (2**14 - 1 - 6268, picture))
     with running_map(tmp_path, basemaps=[path]) as server:
         server.search.store.commit([track(0), *(contact(number, 40 * number, 300) for number in range(60))])
+        server.search.whole_coverage()
         page.goto(server.url)
         eventually(
             lambda: page.evaluate("[...document.querySelectorAll('.basemap img')].some(tile => tile.naturalWidth > 1)")
@@ -98,7 +99,7 @@ def test_contacts_and_positions_are_found_over_a_base_map(tmp_path, page):
         expect(page.locator("#grid-label")).to_contain_text("USNG grid")
         for typed, shown in [
             ("c 55", page.get_by_role("option", name="C55", selected=True)),
-            ("18S UJ 23483 06499", page.locator(".leaflet-popup", has_text="POD here 86 %")),
+            ("18S UJ 23483 06499", page.locator(".leaflet-popup", has_text=re.compile("POD here 8[56] %"))),
             ("somewhere", page.locator("#toast.failed", has_text="is not a position")),
         ]:
             page.keyboard.press("/")

@@ -8,6 +8,7 @@ import { age } from "./words.js";
 
 const MOST_OPEN_CARDS = 2;
 const PREVIEW_EVERY_MS = 1000;
+const BY_NAME = new Intl.Collator([], { numeric: true });
 const FOOTPRINT_STYLE = { color: colour("accent"), weight: 1, fillOpacity: 0.15, interactive: false };
 
 const symbols = new Map();
@@ -73,6 +74,7 @@ function updateCard(card, craft) {
 }
 
 on("live", ({ aircraft, launches, traffic }) => {
+  aircraft.sort((one, other) => BY_NAME.compare(one.name, other.name));
   syncChildren(byId("aircraft"), aircraft, (craft) => craft.name, (craft) => createCard(craft, aircraft.length), updateCard);
   const others = traffic.map((other) => ({ ...other, key: `traffic ${other.icao}`, kind: "traffic" }));
   const homes = launches.map(([lat, lon]) => ({ key: `launch ${lat} ${lon}`, kind: "launch", text: "Launch", lat, lon }));

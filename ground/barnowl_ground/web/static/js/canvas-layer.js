@@ -35,11 +35,13 @@ export function canvasLayer(pane, draw) {
   }
 
   function askForRedraw() {
-    if (!asked) requestAnimationFrame(redraw);
+    if (!asked) requestAnimationFrame(() => asked && redraw());
     asked = true;
   }
 
-  map.on("move zoom resize viewreset", askForRedraw);
+  map.on("move resize", askForRedraw);
+  // At once, so that no frame shows contacts at one scale over segments at another.
+  map.on("viewreset", redraw);
   return askForRedraw;
 }
 

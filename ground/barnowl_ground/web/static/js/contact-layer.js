@@ -67,13 +67,14 @@ function drawMark(context, { contact, x, y, radius }) {
 }
 
 function drawLabels(context, marks) {
-  const taken = [];
+  const taken = marks.map(({ x, y }) => ({ left: x - 8, right: x + 8, y }));
   context.font = FONT;
   for (const { contact, x, y } of marks) {
-    const isFree = (left) => taken.every((other) => Math.abs(other.left - left) > 36 || Math.abs(other.y - y) > 14);
-    const left = [x + 17, x - 17 - context.measureText(contact.label).width].find(isFree);
+    const { width } = context.measureText(contact.label);
+    const isFree = (left) => taken.every((box) => left > box.right || left + width < box.left || Math.abs(box.y - y) > 14);
+    const left = [x + 17, x - 17 - width].find(isFree) ?? (contact.id === state.selectedId ? x + 17 : undefined);
     if (left === undefined) continue;
-    taken.push({ left, y });
+    taken.push({ left, right: left + width, y });
     drawLabel(context, contact.label, left, y + 5, COLOURS[contact.state]);
   }
 }

@@ -24,7 +24,7 @@ function createRow(contact) {
     `div.contact.${contact.state}`,
     { role: "option", id: `contact-${contact.id}`, onpointerup: ({ button }) => button || select(contact.id) },
     picture,
-    el("p", {}, el("b", {}, contact.label), el("span.state", {}, STATE_WORDS[contact.state]), el("span", {}, percent(contact.confidence))),
+    el("p", {}, el("b", {}, contact.label), el("span.state", {}, STATE_WORDS[contact.state]), el("data", {}, percent(contact.confidence))),
     el("p", {}, el("span", {}, evidence(contact)), el("small", {}, radius)),
     el("p.quiet", {}, lastLine(contact), el("time")),
   );

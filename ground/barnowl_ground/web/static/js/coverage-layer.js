@@ -5,7 +5,7 @@ import { L, map } from "./map.js";
 import { on } from "./state.js";
 
 const REFRESH_MS = 2000;
-const OPACITY = 0.5;
+const OPACITY = 0.7;
 
 const urlOf = (version) => `/api/coverage/{z}/{x}/{y}?v=${version}`;
 const layer = L.tileLayer(urlOf(0), { pane: "coverage", maxZoom: map.getMaxZoom(), opacity: OPACITY, keepBuffer: 0 });

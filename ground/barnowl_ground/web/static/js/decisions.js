@@ -40,13 +40,18 @@ async function decide(contact, action, text = "") {
   // One at a time, so that an undo cannot overtake the decision that it is meant for.
   const fields = { action, text, signs: contact.signs };
   queue = queue.catch(() => {}).then(() => send(`contacts/${contact.id}/decisions`, fields, { signal: AbortSignal.timeout(TIMEOUT_MS) }));
-  const after = await queue;
-  toast(action === "undo" ? `Undid the last decision on ${after.label}` : after.decisions.at(-1).line);
+  toast((await queue).logged);
 }
 
 export const confirm = () => decide(shown, "confirm");
-export const dismiss = (reason) => decide(shown, "dismiss", reason);
 export const undo = () => decide(shown, "undo");
+
+export async function dismiss(reason) {
+  const contact = shown;
+  // One stray key must not sink a found person to the bottom of the list.
+  if (contact?.state === "confirmed" && (await ask(`${contact.label} is confirmed. Dismiss it as ${reason}?`, "Dismiss")) === null) return;
+  await decide(contact, "dismiss", reason);
+}
 
 export async function assign() {
   const contact = shown;

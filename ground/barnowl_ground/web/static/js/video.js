@@ -53,8 +53,8 @@ function setPlaying(playing) {
   playTimer = null;
   byId("video-play").textContent = playing ? "Pause" : "Play";
   if (!playing) return;
-  const { frames, start_utc_s, end_utc_s } = chosen();
-  const framesPerStep = Math.max(1, Math.round((frames / (end_utc_s - start_utc_s || 1)) * (PLAY_INTERVAL_MS / 1000)));
+  const { frames, duration_s = 0 } = chosen();
+  const framesPerStep = Math.max(1, Math.round(((frames ?? 0) / (duration_s || 1)) * (PLAY_INTERVAL_MS / 1000)));
   playTimer = setInterval(() => {
     // On a slow link it plays more slowly, and skips no ground.
     if (!picture.complete) return;
@@ -71,10 +71,15 @@ async function jumpTo(position) {
   await showFrame();
 }
 
-function choose() {
+/** At `position`, or else wherever the slider stands. */
+async function choose(position) {
   setPlaying(false);
-  scrubber.max = chosen().frames - 1;
-  return showFrame();
+  setMark(null);
+  const recording = chosen();
+  Object.assign(recording, await get(`recordings/${recording.flight}`));
+  if (recording !== chosen()) return;
+  scrubber.max = recording.frames - 1;
+  await (position ? jumpTo(position) : showFrame());
 }
 
 function stepBy(frames) {
@@ -86,7 +91,7 @@ function stepBy(frames) {
 const open = coalesced(async () => {
   if (!isOpen("video-panel")) return;
   const flight = chosen()?.flight;
-  recordings = (await get("recordings")).sort((one, other) => other.start_utc_s - one.start_utc_s);
+  recordings = await get("recordings");
   const option = (each) => el("option", { selected: each.flight === flight }, `${each.aircraft}, ${clock(each.start_utc_s)}`);
   chooser.replaceChildren(...recordings.map(option));
   byId("no-recordings").hidden = recordings.length > 0;
@@ -111,11 +116,10 @@ on("selected", ({ byOperator }) => {
   const index = recordings.findIndex((each) => each.flight === contact?.flight);
   if (!byOperator || !isOpen("video-panel") || index < 0 || contact.lat === null) return;
   chooser.selectedIndex = index;
-  scrubber.max = chosen().frames - 1;
-  jumpTo(place(contact.lat, contact.lon));
+  choose(place(contact.lat, contact.lon));
 });
 
-chooser.onchange = choose;
+chooser.onchange = () => choose();
 scrubber.oninput = showFrame;
 byId("video-back").onclick = () => stepBy(-STEP_FRAMES);
 byId("video-on").onclick = () => stepBy(STEP_FRAMES);
