@@ -23,7 +23,7 @@ import cv2
 from flight_ground import GroundRig
 from flight_rig import memory_mb
 
-from barnowl.records import Sample
+from barnowl.records import Frame, Sample
 from barnowl.settings import Settings, load_settings
 from barnowl_onboard.flight.payload import Payload
 from barnowl_onboard.sensors.t2 import T2Driver
@@ -41,21 +41,22 @@ WINDOWS = 12
 
 
 def busy_world(hours: float) -> World:
-    """Each hour has sixty people, one in six of whom whistles, and thirty warm rocks."""
+    """Each hour has sixty people, four of whom whistle, and thirty warm rocks."""
     side_m = math.sqrt(hours * 3600 * SPEED_M_S * SPACING_M) + SPACING_M
     scenario = {
         "area": {"east_west_m": side_m, "north_south_m": side_m},
         "flight": {"spacing_m": SPACING_M, "speed_m_s": SPEED_M_S},
-        "people": [{"count": round(50 * hours)}, {"count": round(10 * hours), "call": "whistle"}],
+        "people": [{"count": round(56 * hours)}, {"count": round(4 * hours), "call": "whistle"}],
         "warm_rocks": round(30 * hours),
     }
     return World(Scenario.model_validate(scenario), 0, Materials())
 
 
 def steps(world: World, settings: Settings, thin: bool) -> Iterator[tuple[float, list[Sample]]]:
-    """If `thin`, all of a step's frames go through the camera's driver, but only the first is drawn and passed on."""
+    """If `thin`, only a step's first frame is taken, but for those that the driver needs of the closed shutter."""
     carrier, heat, sound = BuiltIn(world, settings), HeatRenderer(world, settings), Soundscape(world)
     camera = SimulatedT2()
+    frame: Frame | None = None
     driver, (before, _) = T2Driver(settings.camera, camera.command), carrier.step(0)
     for first in itertools.count(1, STEP_FRAMES):
         samples: list[Sample] = []
@@ -66,7 +67,8 @@ def steps(world: World, settings: Settings, thin: bool) -> Iterator[tuple[float,
                 driver.observe(record)
             if wanted:
                 scene_c = heat.scene_c(state)
-            frame = driver.step(at_s, camera.capture(at_s, scene_c))
+            if wanted or not (frame and frame.usable):
+                frame = driver.step(at_s, camera.capture(at_s, scene_c))
             samples += [*telemetry, frame] if frame and wanted else telemetry
         yield at_s, [*samples, sound.between(before, state)]
         before = state

@@ -1,6 +1,6 @@
 """One real-time pass over a row of people: the delay to the map, the payload's memory, and the recording's replay.
 
-    python benchmarks/flight_latency.py --people 40
+    python benchmarks/flight_latency.py --people 36
 
 The delay runs from the time stamp of the frame that confirmed a contact to the browser's first frame that has it.
 The rig is flight_rig.py's. Needs Linux, Mosquitto, PortAudio and Chromium, and a machine that is otherwise idle.
@@ -25,11 +25,12 @@ from barnowl.geodesy import LocalFrame
 FIRST_M, APART_M, SPEED_M_S = 35, 6.37, 5.0
 
 _WATCH = """async () => {
-  const { on } = await import("/static/js/state.js");
+  const { on, state } = await import("/static/js/state.js");
   window.drawnAtMs = {};
-  on("news", (contacts) => requestAnimationFrame(() => setTimeout(() => {
-    for (const { id } of contacts) window.drawnAtMs[id.split("-")[1]] ??= Date.now();
-  })));
+  on("contacts", () => {
+    const numbers = [...state.contacts.keys()].map((id) => id.split("-")[1]);
+    requestAnimationFrame(() => setTimeout(() => numbers.forEach((number) => (drawnAtMs[number] ??= Date.now()))));
+  });
 }"""
 
 
@@ -44,7 +45,7 @@ def compare_replay(frame: LocalFrame, printed: list[dict[str, Any]], replayed: l
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--people", type=int, default=40)
+    parser.add_argument("--people", type=int, default=36)
     parser.add_argument("--keep", type=Path, help="a new folder in which to leave the recording and the incident")
     parser.add_argument("--no-replay", action="store_true")
     options = parser.parse_args()

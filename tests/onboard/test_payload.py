@@ -103,6 +103,17 @@ def test_on_a_full_disk_the_ground_is_told_and_alerts_go_on(settings, flown):
     assert len({contact.number for contact in of_kind(messages, wire.Contact)}) == 2
 
 
+def test_the_ground_is_told_while_the_processor_is_far_behind(settings, flown):
+    messages, frames = [], flown[1][-1][1]
+    with Payload(settings, messages.append) as payload:
+        for at_s in range(40):
+            for frame in frames * (25 if 10 < at_s < 20 else 0):
+                payload.rig.inbox.put(frame)
+            payload.step([], at_s)
+    behind = ["most frames" in str(status.host.warnings) for status in of_kind(messages, wire.Status)]
+    assert (behind[5], behind[20], behind[-1]) == (False, True, False)
+
+
 def test_the_search_goes_on_while_the_outbox_stalls_and_nothing_is_lost(settings, flown, monkeypatch):
     release, stored = threading.Event(), []
     monkeypatch.setattr(Uplink, "send", lambda _, message: release.wait() and stored.append(message))

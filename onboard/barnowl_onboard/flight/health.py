@@ -1,13 +1,14 @@
 """The boot check, which never stops running: what the log, the pilot and the ground are told of the payload's state."""
 
 import logging
+from collections import deque
 
 from barnowl import wire
 from barnowl.mavlink.codec import mav
 from barnowl.records import Sample
 from barnowl.settings import Settings
 from barnowl_onboard.flight.announcer import READY, SEARCHING, START_UP_S, Announcer
-from barnowl_onboard.flight.checklist import Finding, check_disk, check_link, check_power, check_speed
+from barnowl_onboard.flight.checklist import Finding, check_disk, check_link, check_power
 from barnowl_onboard.flight.courier import Courier
 from barnowl_onboard.flight.host import free_gb, read_vitals
 from barnowl_onboard.flight.recorder import Recorder
@@ -22,20 +23,25 @@ NOT_SEARCHING = "Not searching: the autopilot is silent, and has not reported ta
 _POSE_STALE_AFTER_S = 1.5
 _TEXT_CHARACTERS, _MOST_WARNINGS = 200, 20
 _GAPS_SHOWN_S = 10.0
+# Half of what a T2 sends in ten reviews.
+_SPEED_REVIEWS, _MOST_DROPPED_FRAMES = 10, 125
 
 
 class Health:
     """For the pipeline's thread."""
 
-    def __init__(self, settings: Settings, rig: Rig, recorder: Recorder, uplink: Uplink, courier: Courier) -> None:
+    def __init__(
+        self, settings: Settings, speed: Finding, rig: Rig, recorder: Recorder, uplink: Uplink, courier: Courier
+    ) -> None:
         self._settings, self._rig, self._recorder = settings, rig, recorder
         self._uplink, self._courier = uplink, courier
-        self._speed = check_speed(settings)
+        self._speed = speed
         self._senses, self._announcer = Senses(rig), Announcer()
         self._host = wire.HostHealth()
         self._passed: dict[str, bool] = {}
         self._started_at_s: float | None = None
         self._lost, self._lost_until_s = 0, 0.0
+        self._dropped_frames = deque([0], maxlen=_SPEED_REVIEWS + 1)
 
     def observe(self, sample: Sample) -> None:
         self._senses.observe(sample)
@@ -50,7 +56,7 @@ class Health:
             self._check_recorder(now_s),
             check_disk(self._settings),
             check_power(vitals),
-            self._speed,
+            self._check_speed(),
         ]
         # What merely has not started yet is not worth a word.
         known = [one for one in findings if one.passed or age_s >= START_UP_S or one.item in self._passed]
@@ -92,6 +98,15 @@ class Health:
             "traffic": rig.autopilot.traffic,
         }
         return status.model_copy(update=additions)
+
+    def _check_speed(self) -> Finding:
+        """As timed at the start, unless the processor has since fallen far behind."""
+        self._dropped_frames.append(self._rig.inbox.dropped_frames)
+        if self._dropped_frames[-1] - self._dropped_frames[0] > _MOST_DROPPED_FRAMES:
+            return Finding(
+                "speed", False, "most frames are being dropped", "cool the computer, and stop other programs"
+            )
+        return self._speed
 
     def _check_recorder(self, now_s: float) -> Finding:
         recorder = self._recorder

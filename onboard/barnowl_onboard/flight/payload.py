@@ -13,6 +13,7 @@ from barnowl import wire
 from barnowl.mavlink.tlog import tlog_record
 from barnowl.records import Sample, Tick, VehicleStatus
 from barnowl.settings import Settings
+from barnowl_onboard.flight.checklist import check_speed
 from barnowl_onboard.flight.courier import Courier
 from barnowl_onboard.flight.health import Health
 from barnowl_onboard.flight.host import notify_systemd
@@ -35,6 +36,8 @@ class Payload:
 
     def __init__(self, settings: Settings, on_message: OnMessage | None = None) -> None:
         settings.lens.require_focal_px()
+        # First, so that the real pipeline takes over the memory of the one that is timed.
+        speed = check_speed(settings)
         self.flight = new_flight_id()
         # Taken once, since a Pi's wall clock can jump by days when it finds a network.
         self._utc_at_zero_s = time.time() - time.monotonic()
@@ -47,7 +50,7 @@ class Payload:
         autopilot, link = self.rig.autopilot, settings.link
         self._uplink = Uplink(link, settings.aircraft, link.outbox, autopilot.obey, autopilot.send_radio)
         self._courier = Courier(self._uplink, on_message)
-        self._health = Health(settings, self.rig, self.recorder, self._uplink, self._courier)
+        self._health = Health(settings, speed, self.rig, self.recorder, self._uplink, self._courier)
         self._ticked_at_s = self._reviewed_at_s = -math.inf
         self._roll_call: Future[None] | None = None
 
