@@ -9,15 +9,15 @@ from barnowl_training.thermal.pasting import render_sprites
 
 
 def decoded(targets):
-    rows, columns = np.nonzero(targets[..., 0])
-    return decode_boxes(rows, columns, targets[rows, columns, 3:])
+    cells = np.flatnonzero(targets[..., 0])
+    return decode_boxes(cells, 32, targets.reshape(-1, 7)[cells, 3:])
 
 
 def test_flight_decodes_what_training_encodes():
     targets = np.zeros((32, 32, 7), np.float32)
     encode_targets(np.array([[10.5, 20, 7, 30]]), np.empty((0, 4)), targets)
-    assert decoded(targets).tolist() == [pytest.approx([10.5, 20, 17.5, 50], abs=1e-3)]
-    assert decoded(mirrored(targets, targets)[1]).tolist() == [pytest.approx([110.5, 20, 117.5, 50], abs=1e-3)]
+    assert decoded(targets).tolist() == [pytest.approx([10.5, 20, 7, 30], abs=1e-3)]
+    assert decoded(mirrored(targets, targets)[1]).tolist() == [pytest.approx([110.5, 20, 7, 30], abs=1e-3)]
 
 
 @pytest.mark.parametrize("tiled_share", [0, 1])
@@ -28,7 +28,7 @@ def test_boxes_follow_a_bright_shape(tiled_share):
     errors_px = []
     for crop, targets in zip(*CropMaker(render_sprites(rng, 1, [])).batch(rng, [pool], 24), strict=True):
         bright = np.argwhere(crop[..., 0] > (crop.max() + np.median(crop)) / 2)[:, ::-1] + 0.5
-        centres = decoded(targets).reshape(-1, 2, 2).mean(axis=1)
+        centres = decoded(targets) @ np.array([[1, 0], [0, 1], [0.5, 0], [0, 0.5]])
         assert len(centres) == (4 if tiled_share else 1)
         owners = np.linalg.norm(bright[:, None] - centres, axis=2).argmin(axis=1)
         errors_px += [bright[owners == index].mean(axis=0) - centre for index, centre in enumerate(centres)]

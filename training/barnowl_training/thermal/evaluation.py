@@ -13,7 +13,7 @@ from barnowl_training.thermal.crops import Picture, scaled
 from barnowl_training.thermal.recipes import HELD_OUT_CLIPS, clip_pictures, read_pictures
 from barnowl_training.thermal.scoring import Matches
 
-LOWEST_SCORE = 0.005
+LOWEST_SCORE = 0.0002
 
 Figures = dict[str, object]
 Progress = Callable[[Sequence[str]], Iterable[str]]

@@ -11,7 +11,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from barnowl_onboard.thermal.heatmap import CELL_PX, GREY_UNIT, SIDE_MULTIPLE_PX, find_peaks
+from barnowl_onboard.thermal.heatmap import CELL_PX, GREY_UNIT, SIDE_MULTIPLE_PX
 from barnowl_sim.bodies import Layer
 from barnowl_training.muon import Optimiser
 from barnowl_training.precision import fastest_precision
@@ -24,11 +24,10 @@ _BATCH = 32
 _FRESH_PER_BATCH = 14
 _RECENT_CROPS = 4000
 _MAX_ROUND_STEPS = 1500
-_MINED_PER_ROUND = 900
+_MINED_PER_ROUND = 1000
 _MINED_ROUNDS = 3
 _MINED_SHARE = 0.3
 _FALSE_ALARM_LOGIT = -1.4
-_LOGIT_STEPS = 16
 _SMALL_PICTURE_PX = 320
 
 
@@ -101,17 +100,18 @@ class Run:
 
 def _at_some_scale(rng: np.random.Generator, picture: Picture) -> Picture:
     """A car is a person's size in a reduced copy, and so is a window's glint in an enlarged one."""
-    other = 2 if max(picture.grey.shape) <= _SMALL_PICTURE_PX else 0.25
-    return scaled(picture, float(rng.choice((1, 0.5, other), p=(0.63, 0.22, 0.15))))
+    other = 2 if max(picture.grey.shape) <= _SMALL_PICTURE_PX else rng.choice((1 / 4, 1 / 4, 1 / 16))
+    return scaled(picture, float(rng.choice((1, 0.5, other), p=(0.6, 0.2, 0.2))))
 
 
 def _false_spots(logits_of: Any, picture: Picture) -> list[Spot]:
     """The worst few false alarms in one picture; the surer the network is of one, the more often it is listed."""
     grey = np.pad(picture.grey, [(0, -side % SIDE_MULTIPLE_PX) for side in picture.grey.shape], mode="edge")
     logits = logits_of((grey[None, :, :, None] - np.float32(128)) / np.float32(GREY_UNIT)).numpy()[0, :, :, 0]
-    heat = ((logits - _FALSE_ALARM_LOGIT) * _LOGIT_STEPS).clip(-128, 127).astype(np.int8)
-    rows, columns = find_peaks(heat, 1, limit=len(picture.people) + 20)
+    rows, columns = np.nonzero((logits > _FALSE_ALARM_LOGIT) & (logits == cv2.dilate(logits, np.ones((3, 3)))))
     points = np.column_stack([columns + 0.5, rows + 0.5, np.zeros((len(rows), 2))]) * CELL_PX
-    false = np.flatnonzero(~centred_in(points, np.vstack([picture.people, picture.dont_care])).any(axis=1))[:5]
-    repeats = 1 + (heat[rows[false], columns[false]].clip(0, 40) // 10).astype(int) ** 2
-    return [(picture, x, y) for x, y in points[false.repeat(repeats), :2].tolist()]
+    false = np.flatnonzero(~centred_in(points, np.vstack([picture.people, picture.dont_care])).any(axis=1))
+    excess = logits[rows, columns] - _FALSE_ALARM_LOGIT
+    worst = false[np.argsort(-excess[false])[:5]]
+    repeats = 1 + np.minimum(excess[worst] * 1.6, 4).astype(int) ** 2
+    return [(picture, x, y) for x, y in points[worst.repeat(repeats), :2].tolist()]
