@@ -25,6 +25,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 from playwright.sync_api import Browser, Page, sync_playwright
 
 from barnowl import wire
@@ -38,7 +39,7 @@ from barnowl_onboard.reporting.path import BATCH_S, POINT_INTERVAL_S
 ORIGIN = LocalFrame(46.5, 8.0)
 START_UTC_S = 1.8e9
 LINE_M, SPACING_M, SPEED_M_S = 400.0, 18.0, 5.0
-CORNERS_M = np.array([[-1, 1], [1, 1], [1, -1], [-1, -1]]) * (11.5, 8.6)
+CENTRE_AND_CORNERS_M = np.array([[0, 0], [-1, 1], [1, 1], [1, -1], [-1, -1]]) * (11.5, 8.6)
 STATUS_HZ = 5
 OPENINGS, ARRIVALS, FAULTS = 3, 20, 5
 RECALL = ((0.125, 0.9), (0.5, 0.0))
@@ -82,26 +83,30 @@ class Craft:
     def name(self) -> str:
         return f"owl-{self.index}"
 
-    def place_m(self, at_s: float) -> tuple[float, float]:
-        line, along_m = divmod(SPEED_M_S * at_s, LINE_M + SPACING_M)
-        north_m = min(along_m, LINE_M)
-        east_m = line * SPACING_M + along_m - north_m + 0.5 * np.sin(at_s / 3)
-        return east_m, self.index * LINE_M + (LINE_M - north_m if line % 2 else north_m)
+    def points(self, times_s: ArrayLike) -> list[wire.TrackPoint]:
+        times_s = np.asarray(times_s, float)
+        line, along_m = np.divmod(SPEED_M_S * times_s, LINE_M + SPACING_M)
+        up_m = np.minimum(along_m, LINE_M)
+        east_m = line * SPACING_M + along_m - up_m + 0.5 * np.sin(times_s / 3)
+        north_m = self.index * LINE_M + np.where(line % 2, LINE_M - up_m, up_m)
+        places = ORIGIN.all_to_degrees(np.column_stack([east_m, north_m])[:, None] + CENTRE_AND_CORNERS_M).round(7)
+        level = {"height_agl_m": 30, "heading_deg": 0, "ground_pixel_m": 0.09}
+        return [
+            wire.TrackPoint(utc_s=START_UTC_S + at_s, lat=lat, lon=lon, footprint=corners, **level)
+            for at_s, ((lat, lon), *corners) in zip(times_s.tolist(), places.tolist(), strict=True)
+        ]
 
-    def point(self, at_s: float) -> wire.TrackPoint:
-        (lat, lon), *corners = (
-            ORIGIN.all_to_degrees(np.vstack([(0, 0), CORNERS_M]) + self.place_m(at_s)).round(7).tolist()
-        )
-        seen = {"footprint": corners, "ground_pixel_m": 0.09}
-        where = {"utc_s": START_UTC_S + at_s, "lat": lat, "lon": lon, "height_agl_m": 30, "heading_deg": 0}
-        return wire.TrackPoint.model_validate(where | seen)
-
-    def track(self, number: int) -> wire.Track:
-        points = tuple(self.point(number * BATCH_S + at_s) for at_s in np.arange(0, BATCH_S, POINT_INTERVAL_S).tolist())
-        return wire.Track(aircraft=self.name, flight=self.name, number=number, points=points, recall=RECALL)
+    def tracks(self, first: int, count: int = 1) -> list[wire.Track]:
+        each = round(BATCH_S / POINT_INTERVAL_S)
+        points = self.points(first * BATCH_S + np.arange(count * each) * POINT_INTERVAL_S)
+        batches = (tuple(points[start : start + each]) for start in range(0, len(points), each))
+        return [
+            wire.Track(aircraft=self.name, flight=self.name, number=number, points=batch, recall=RECALL)
+            for number, batch in enumerate(batches, first)
+        ]
 
     def find(self, number: int, at_s: float) -> list[wire.Contact | wire.Media]:
-        where = self.point(at_s)
+        where = self.points([at_s])[0]
         contact = wire.Contact(
             aircraft=self.name,
             flight=self.name,
@@ -118,7 +123,7 @@ class Craft:
         return [contact, crop]
 
     def status(self, at_s: float, blind: bool) -> wire.Status:
-        where, good = self.point(at_s), wire.SensorHealth(state="ok", age_s=0)
+        where, good = self.points([at_s])[0], wire.SensorHealth(state="ok", age_s=0)
         camera = wire.SensorHealth(state="stale") if blind else good
         return wire.Status(
             aircraft=self.name,
@@ -135,8 +140,8 @@ def build_incident(folder: Path, load: Load) -> None:
     crafts, random = [Craft(index) for index in range(load.aircraft)], np.random.default_rng(0)
     with IncidentStore(folder) as store:
         for first in range(0, load.tracks_each, 100):
-            numbers = range(first, min(first + 100, load.tracks_each))
-            store.commit([craft.track(number) for number in numbers for craft in crafts])
+            by_craft = [craft.tracks(first, min(100, load.tracks_each - first)) for craft in crafts]
+            store.commit([track for same_moment in zip(*by_craft, strict=True) for track in same_moment])
         times_s = random.uniform(0, load.tracks_each * BATCH_S, load.contacts).tolist()
         store.commit([each for n, at_s in enumerate(times_s) for each in crafts[n % len(crafts)].find(n, at_s)])
 
@@ -170,7 +175,7 @@ def flying(load: Load, broker_port: int, blind: set[str]) -> Iterator[list[Uplin
                 if (tick + index) % STATUS_HZ == 0:
                     uplink.send(wire.Preview(aircraft=craft.name, data=PICTURE))
                 if (tick + index) % ticks_per_track == 0:
-                    uplink.send(craft.track(load.tracks_each + tick // ticks_per_track))
+                    uplink.send(craft.tracks(load.tracks_each + tick // ticks_per_track)[0])
 
     with ExitStack() as parts:
         uplinks = [parts.enter_context(Uplink(link, Craft(index).name, None)) for index in range(load.aircraft)]

@@ -3,6 +3,7 @@
 import itertools
 import json
 import sqlite3
+import sys
 import threading
 import time
 import uuid
@@ -106,9 +107,9 @@ class IncidentStore:
         rows = self._database.rows("SELECT message FROM events WHERE change > ?", (since,))
         return sorted((Event.model_validate_json(message) for (message,) in rows), key=lambda event: event.utc_s)
 
-    def tracks(self, since: int = 0, until: int | None = None) -> list[Track]:
+    def tracks(self, since: int = 0, until: int = sys.maxsize) -> list[Track]:
         """By flight and number. `until` is the last change to include."""
-        query = "SELECT message FROM tracks WHERE change > ? AND change <= coalesce(?, change) ORDER BY +flight, number"
+        query = "SELECT message FROM tracks WHERE change > ? AND change <= ? ORDER BY +flight, number"
         return [Track.model_validate_json(message) for (message,) in self._database.rows(query, (since, until))]
 
     def paths(self, since: int = 0) -> list[TrackPath]:

@@ -90,7 +90,7 @@ def _host_health(host: HostHealth) -> list[tuple[str, str, bool]]:
     lines = []
     if host.cpu_temperature_c is not None or host.throttled:
         heat_c = host.cpu_temperature_c or 0
-        text = ", ".join(filter(None, [heat_c and f"{heat_c:.0f} \N{DEGREE SIGN}C", host.throttled and "throttled"]))
+        text = ", ".join([f"{heat_c:.0f} \N{DEGREE SIGN}C"] * bool(heat_c) + ["throttled"] * bool(host.throttled))
         lines.append(("Computer", text, heat_c < HOT_CPU_C and not host.throttled))
     room_gb = host.disk_free_gb
     recording = ("on" if host.recording else "off") + ("" if room_gb is None else f", {room_gb:.1f} GB free")

@@ -98,7 +98,7 @@ def _decode(ogg: bytes) -> Sound:
     try:
         with soundfile.SoundFile(io.BytesIO(ogg)) as clip:
             samples = clip.read(LONGEST_CLIP_S * clip.samplerate, "float32", always_2d=True).mean(axis=1)
-            return np.clip(soxr.resample(samples, clip.samplerate, AUDIO_RATE_HZ), -1, 1, dtype=np.float32)
+            return np.asarray(soxr.resample(samples, clip.samplerate, AUDIO_RATE_HZ), np.float32).clip(-1, 1)
     except soundfile.SoundFileError as error:
         raise HTTPException(422, "the clip is damaged") from error
 
