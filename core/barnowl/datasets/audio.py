@@ -12,6 +12,7 @@ from barnowl.records import Sound
 from barnowl.tables import Row, read_table
 
 SPLITS = ("train", "val", "test")
+ROLES = ("human", "whistle", "negative", "ego_noise", "in_flight_mix", "aircraft", "vessel")
 NEVER_TRAIN = frozenset({"deeply", "in_flight_mix"})
 """A source whose licence allows no derivatives, and a role that is kept for checking."""
 SOUND_SUFFIXES = frozenset({".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".m4a", ".aac"})
@@ -97,6 +98,8 @@ def _row_clip(row: Row) -> Clip:
     split = _SPLIT_SPELLINGS.get(row["split"].casefold(), row["split"].casefold())
     if split not in ("", *SPLITS):
         raise row.error(f"split is {row['split']!r}; write train, val or test, or leave it empty")
+    if row["role"].casefold() not in ("", *ROLES):
+        raise row.error(f"role is {row['role']!r}; write one of {', '.join(ROLES)}, or leave it empty")
     return Clip(
         path,
         row["source"],
