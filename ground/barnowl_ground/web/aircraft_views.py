@@ -93,7 +93,9 @@ def _host_health(host: HostHealth) -> list[tuple[str, str, bool]]:
         text = ", ".join([f"{heat_c:.0f} \N{DEGREE SIGN}C"] * bool(heat_c) + ["throttled"] * bool(host.throttled))
         lines.append(("Computer", text, heat_c < HOT_CPU_C and not host.throttled))
     room_gb = host.disk_free_gb
-    recording = ("on" if host.recording else "off") + ("" if room_gb is None else f", {room_gb:.1f} GB free")
+    recording = ("on" if host.recording else "off") + (
+        "" if room_gb is None else f", {room_gb:.{int(room_gb < 10)}f} GB free"
+    )
     lines.append(("Recorder", recording, host.recording and (room_gb is None or room_gb >= LOW_DISK_GB)))
     counts = {"Frames dropped": host.dropped_frames, "Sound gaps": host.audio_overruns, "To send": host.outbox_waiting}
     return lines + [(name, str(count), True) for name, count in counts.items() if count]

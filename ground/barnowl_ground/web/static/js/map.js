@@ -58,7 +58,7 @@ function coveredPx() {
 function fit() {
   if (!everything.isValid()) return;
   fitted = everything.pad(0.08).extend(everything.getCenter().toBounds(60));
-  map.fitBounds(fitted, { paddingTopLeft: [coveredPx(), 0], paddingBottomRight: [10, 44], maxZoom: CLOSEST_FIT_ZOOM, animate: false });
+  map.fitBounds(fitted, { paddingTopLeft: [coveredPx() + 24, 8], paddingBottomRight: [10, 44], maxZoom: CLOSEST_FIT_ZOOM, animate: false });
 }
 
 export function showAll() {
