@@ -176,7 +176,7 @@ def hand_over(page):
     assert {label: row["state"] for label, row in rows.items()} == {
         "C1": "confirmed",
         "C2": "reopened",
-        "C3": "unreviewed",
+        "C3": "new",
     }
     assert any("C1" in waypoint.name for waypoint in gpxpy.parse(files["North_wood.gpx"].decode()).waypoints)
     for name in ("North_wood.html", "North_wood.json", "North_wood.kml"):

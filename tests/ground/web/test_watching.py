@@ -71,6 +71,8 @@ def test_look_closer_reaches_the_aircraft_and_its_silence_is_an_alarm(server, st
 
 def test_a_browser_that_opens_no_websocket_still_keeps_up(server, store, page):
     page.route_web_socket("**/api/live*", lambda socket: socket.close())
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
     page.goto(server.url)
     expect(page.locator("#counts")).to_have_text("0 of 0 to review")
     store.commit([contact(1)])
@@ -78,6 +80,7 @@ def test_a_browser_that_opens_no_websocket_still_keeps_up(server, store, page):
     store.commit([contact(2, 2), contact(1, revision=1, merged_into=2)])
     expect(page.get_by_role("option")).to_have_text([re.compile("C2")])
     expect(page.locator("#detail-title")).to_contain_text("C2")
+    assert asked.count(f"{server.url}api/live?") == 1, "everything is fetched once, by the page's preload"
 
 
 def test_hostile_names_and_notes_stay_text(server, store, on_air, page):
