@@ -99,9 +99,9 @@ def train(
     Parameters
     ----------
     out
-        The .tflite file to write, with a .json card beside it. It is usable from the first checkpoint on.
+        The .tflite file to write, with a .json card beside it. An interrupted run goes on where it stopped.
     steps
-        Batches of 48 two-second windows. A thousand take about a minute and a half on one core.
+        Batches of 48 two-second windows. A thousand take about two minutes on one core.
     seed
         For the weights and the mixing.
     """

@@ -42,7 +42,7 @@ def to_pixels(lat_lon_deg: ArrayLike, zoom: int) -> Floats:
     """(..., 2) latitudes and longitudes to (..., 2) pixels east and south of the world's north-west corner."""
     lat_deg, lon_deg = np.moveaxis(np.asarray(lat_lon_deg, float), -1, 0)
     north = np.arcsinh(np.tan(np.radians(np.clip(lat_deg, -MAX_LATITUDE_DEG, MAX_LATITUDE_DEG))))
-    return np.stack([0.5 + lon_deg / 360, 0.5 - north / (2 * math.pi)], axis=-1) * (TILE_PX << zoom)
+    return np.asarray(np.stack([0.5 + lon_deg / 360, 0.5 - north / (2 * math.pi)], axis=-1) * (TILE_PX << zoom))
 
 
 def to_degrees(pixels: ArrayLike, zoom: int) -> Floats:

@@ -24,6 +24,7 @@ from barnowl_onboard.reporting.identity import FlightIdentity
 from barnowl_onboard.reporting.media import preview_jpeg
 from barnowl_onboard.reporting.path import BLIND_AFTER_S, PathReporter, track_point
 from barnowl_onboard.reporting.recall import recall_curve
+from barnowl_onboard.sensors.t2 import BLIND_S
 from barnowl_onboard.sound.detector import CallDetector
 from barnowl_onboard.sound_history import SoundHistory
 from barnowl_onboard.stopwatch import Stopwatch
@@ -107,7 +108,9 @@ class Pipeline:
 
     def _take_frame(self, frame: Frame) -> None:
         if frame.usable != self._camera_usable:
-            self._listener.blank(frame.at_s - SHUTTER_CLICK_S, frame.at_s + SHUTTER_CLICK_S)
+            # The shutter clicks twice, at some time in the blind spell, and some cameras' as it ends.
+            blind_s = 0.0 if frame.usable else BLIND_S
+            self._listener.blank(frame.at_s - SHUTTER_CLICK_S, frame.at_s + blind_s + SHUTTER_CLICK_S)
             self._camera_usable = frame.usable
         if not frame.usable:
             self._camera.fault = "no usable picture"

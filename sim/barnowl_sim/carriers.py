@@ -142,7 +142,8 @@ class Followed:
         self.duration_s, self.finished = duration_s, False
         self._poses = PoseTrack()
         self._unsent: deque[Telemetry] = deque()
-        self._newest_s, self._airborne = -math.inf, None
+        self._newest_s = -math.inf
+        self._airborne: bool | None = None
         rng, biases = world.rng("biases"), world.scenario.biases
         self._bias_m = rng.normal(0, [biases.gps_m, biases.gps_m, biases.height_m]).tolist()
         self._bias_rad = np.radians(rng.normal(0, [biases.tilt_deg, biases.tilt_deg, biases.compass_deg])).tolist()

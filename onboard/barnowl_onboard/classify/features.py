@@ -100,12 +100,12 @@ def _mel_planes(sound: Sound, *, cepstral: bool = False, difference: bool = Fals
 def _rotor_spectra(sound: Sound) -> Planes:
     """Twelve 512-point spectra at 3 kHz, centred, less their ten lowest bins."""
     slow = np.pad(soxr.resample(sound, AUDIO_RATE_HZ, ROTOR_RATE_HZ, "LQ"), 256, "reflect")
-    return logged(frame_powers(slow, 512, 256)[:, 10:, None]) / 3
+    return logged(frame_powers(slow, 512, 256)[:, 10:, None]) / np.float32(3)
 
 
 def _fine_mel(sound: Sound) -> Planes:
     spectrum = frame_powers(sound, AUDIO_RATE_HZ, AUDIO_RATE_HZ // 2).mean(axis=0)
-    return logged(mel_filters(1000, AUDIO_RATE_HZ) @ spectrum)[None, :, None] / 3
+    return logged(mel_filters(1000, AUDIO_RATE_HZ) @ spectrum)[None, :, None] / np.float32(3)
 
 
 def _short_time(sound: Sound, top_hz: int) -> Planes:
@@ -134,7 +134,7 @@ def _demon(sound: Sound) -> Planes:
 
 
 def _spectrum(sound: Sound) -> Planes:
-    return np.clip(_short_time(sound, 7680) / 6, -1, 1)[..., None]
+    return np.asarray(np.clip(_short_time(sound, 7680) / 6, -1, 1)[..., None], np.float32)
 
 
 def _histogram(sound: Sound) -> Planes:

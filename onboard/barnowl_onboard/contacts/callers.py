@@ -18,7 +18,7 @@ SPEED_OF_SOUND_M_S = 343.0
 CELLS_ACROSS = 161
 MIN_RADIUS_M = 8.0  # echoes and wind leave at least this
 
-Grid = NDArray[np.float32]
+Grid = NDArray[np.floating]
 
 
 @dataclass(frozen=True)

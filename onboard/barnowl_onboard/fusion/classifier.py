@@ -52,7 +52,7 @@ class Machine(NamedTuple):
     def margins(self, points: Floats) -> Floats:
         vectors = self.support_vectors
         distances = np.square(points).sum(axis=1)[:, None] - 2 * points @ vectors.T + np.square(vectors).sum(axis=1)
-        return np.exp(-self.gamma * distances) @ self.duals + self.bias
+        return np.asarray(np.exp(-self.gamma * distances) @ self.duals + self.bias)
 
 
 class Head(NamedTuple):

@@ -23,7 +23,7 @@ FRAMES, COEFFICIENTS, MEL_BANDS = 64, 16, 40
 MFCC_SHAPE = (1, FRAMES * COEFFICIENTS, 1)
 SOUND_SAMPLES = (FRAMES - 1) * spectra.HOP_SAMPLES + spectra.FRAME_SAMPLES
 SOUND_SECONDS = SOUND_SAMPLES / AUDIO_RATE_HZ
-MEL_RANGE_HZ = (150, 7000)
+LOWEST_HZ, HIGHEST_HZ = 150, 7000
 ROTOR_QUANTILE = 0.3
 
 
@@ -63,7 +63,7 @@ def sound_input(sound: Sound) -> Plane:
 @cache
 def _transforms() -> tuple[Plane, Plane]:
     """Triangular mel filters of unit area, and the cosine transform, liftered to even out the coefficients."""
-    edges_hz = np.geomspace(*(700 + np.array(MEL_RANGE_HZ)), MEL_BANDS + 2) - 700
+    edges_hz = np.geomspace(700 + LOWEST_HZ, 700 + HIGHEST_HZ, MEL_BANDS + 2) - 700
     bins_hz = np.arange(spectra.FRAME_SAMPLES // 2 + 1) * spectra.BIN_HZ
     filters = np.stack([np.interp(bins_hz, edges_hz[band : band + 3], [0, 1, 0]) for band in range(MEL_BANDS)], axis=1)
     cosines = dct(np.eye(MEL_BANDS), norm="ortho")[:, :COEFFICIENTS] * np.sqrt(1 + np.arange(COEFFICIENTS)) / 4

@@ -148,8 +148,8 @@ class PoseTrack:
 
     def latest(self, now_s: float) -> Pose | NoPose:
         """The newest pose, unless it is stale by `now_s`."""
-        needed = [self._fixes.samples, self._attitudes.samples, *[self._gimbals.samples] * self._needs_gimbal]
-        newest_s = min(samples[-1].at_s if samples else -math.inf for samples in needed)
+        needed = (self._fixes, self._attitudes, self._gimbals)[: 2 + self._needs_gimbal]
+        newest_s = min(series.samples[-1].at_s if series.samples else -math.inf for series in needed)
         return self.at(newest_s if now_s - newest_s <= MAX_GAP_S else now_s)
 
     def at(self, at_s: float) -> Pose | NoPose:

@@ -52,8 +52,8 @@ class View:
         rays = self.camera.rays(self.camera.corners_px) @ self._world_from_camera.T
         level = np.hypot(rays[:, 0], rays[:, 1])
         down = np.maximum(-rays[:, 2], level * math.tan(FOOTPRINT_DEPRESSION_RAD))
-        corners_m: Floats = rays[:, :2] * (self.pose.height_agl_m / down)[:, None]
-        return corners_m + np.array([self.pose.east_m, self.pose.north_m])
+        corners_m = rays[:, :2] * (self.pose.height_agl_m / down)[:, None]
+        return np.asarray(corners_m + np.array([self.pose.east_m, self.pose.north_m]))
 
     def place(self, pixel: tuple[float, float], biases: GeolocationSettings) -> Estimate | NoPose:
         """Where the ray through `pixel` meets the ground."""

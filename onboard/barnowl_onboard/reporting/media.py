@@ -27,7 +27,7 @@ def crop_jpeg(pixels: Pixels, detection: Detection) -> bytes:
         for centre_px, size_px in zip(detection.centre_px, (columns, rows), strict=True)
     )
     crop = pixels[top : top + side_px, left : left + side_px].astype(np.float32)
-    crop = cv2.resize(crop, (CROP_PX, CROP_PX), interpolation=cv2.INTER_CUBIC)
+    crop = np.asarray(cv2.resize(crop, (CROP_PX, CROP_PX), interpolation=cv2.INTER_CUBIC))
     return _jpeg(np.interp(crop, (crop.min(), crop.max() + 1), (0, 255)).astype(np.uint8), 85)
 
 

@@ -9,9 +9,10 @@ from typing import Literal
 
 import numpy as np
 
+from barnowl.errors import InputError
 from barnowl.records import AUDIO_RATE_HZ, AudioBlock, Floats, SoundEvent, SoundLabel
 from barnowl_onboard.inference import SHIPPED_MODELS, ModelCard, Network, read_card
-from barnowl_onboard.sound.features import HOP_SAMPLES, SLOT_FRAMES
+from barnowl_onboard.sound.features import HOP_SAMPLES, INPUT_SHAPE, SLOT_FRAMES
 from barnowl_onboard.sound.measure import measure_voice, measure_whistle
 from barnowl_onboard.sound.scorer import SLOT_S, SlotScorer
 
@@ -35,7 +36,7 @@ class SoundCard(ModelCard):
     voice_threshold: float
     whistle_threshold: float
     """Both are logits."""
-    terms: str = ""
+    data_licences: tuple[str, ...] = ()
 
 
 @dataclass(slots=True)
@@ -58,6 +59,8 @@ class CallDetector:
         model = model or SHIPPED_MODEL
         self._network = Network(model)
         card = read_card(model, SoundCard)
+        if self._network.input_shape != (1, *INPUT_SHAPE):
+            raise InputError(f"{model}: this model does not fit this code (its input differs); train it again")
         self._thresholds = (card.voice_threshold, card.whistle_threshold)
         self._blanks: deque[tuple[float, float]] = deque(maxlen=32)
         self._last_whistle: SoundEvent | None = None

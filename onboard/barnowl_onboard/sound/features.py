@@ -1,10 +1,12 @@
 """What the call detector's network sees: two seconds of spectrogram, divided by the rotors' own spectrum.
 
 The rotors are estimated twice. The slow estimate spans ten seconds, so that a long scream does not become the
-background. The fast one spans the window, and follows the harmonics as they drift and the throttle moves. Two more
-planes, the slow spectrum's shape and its restlessness, tell the network where a drifting harmonic is to be expected.
+background. The fast one spans the window, and follows the harmonics as they drift and the throttle moves. A third
+plane holds each band for a quarter of a second, which lifts a steady note out of the hiss. Two more, the slow
+spectrum's restlessness and its shape, tell the network where a drifting harmonic is to be expected.
 """
 
+import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
@@ -12,6 +14,8 @@ from scipy.fft import rfft
 
 from barnowl.records import AUDIO_RATE_HZ, Sound
 
+Spectra = NDArray[np.complex64]
+"""(time, frequency). Unlike powers, these add up as the sounds do."""
 Powers = NDArray[np.float32]
 """(time, frequency), as mean squares of the samples."""
 
@@ -19,7 +23,6 @@ FRAME_SAMPLES = 1024
 HOP_SAMPLES = 512
 BIN_HZ = AUDIO_RATE_HZ / FRAME_SAMPLES
 WINDOW_FRAMES = 64
-WINDOW_SAMPLES = (WINDOW_FRAMES + 1) * HOP_SAMPLES
 SLOT_FRAMES = 4
 """The network scores each slot of this many frames."""
 SLOT_SAMPLES = SLOT_FRAMES * HOP_SAMPLES
@@ -37,7 +40,9 @@ SILENCE = 1e-14
 # (first bin, bins in a band, bands): finest where a voice's harmonics lie between the rotors'. 125 Hz to 7,750 Hz.
 _BAND_RUNS = ((8, 1, 96), (104, 2, 64), (232, 3, 24), (304, 24, 8))
 BANDS = sum(count for _, _, count in _BAND_RUNS)
-INPUT_SHAPE = (WINDOW_FRAMES, BANDS, 4)
+BAND_BINS = np.repeat(*np.array(_BAND_RUNS).T[1:]).astype(np.float32)
+INPUT_SHAPE = (WINDOW_FRAMES, BANDS, 5)
+HELD_FRAMES = 7
 
 _HISS_BANDS = slice(56, 176)
 _HANN = np.hanning(FRAME_SAMPLES + 1)[:-1]
@@ -45,11 +50,19 @@ _HANN = np.hanning(FRAME_SAMPLES + 1)[:-1]
 _TAPER = (_HANN * np.sqrt(2 / FRAME_SAMPLES / np.sum(_HANN**2))).astype(np.float32)
 
 
-def frame_powers(samples: Sound) -> Powers:
+def frame_spectra(samples: Sound) -> Spectra:
     """The spectrum of every whole frame."""
-    frames = sliding_window_view(samples, FRAME_SAMPLES)[::HOP_SAMPLES]
-    powers: Powers = np.abs(rfft(frames * _TAPER))
+    spectra: Spectra = rfft(sliding_window_view(samples, FRAME_SAMPLES)[::HOP_SAMPLES] * _TAPER)
+    return spectra
+
+
+def bin_powers(spectra: Spectra) -> Powers:
+    powers: Powers = np.abs(spectra)
     return np.square(powers, out=powers)
+
+
+def frame_powers(samples: Sound) -> Powers:
+    return bin_powers(frame_spectra(samples))
 
 
 def band_powers(powers: Powers) -> Powers:
@@ -85,10 +98,12 @@ def network_input(window: Powers, earlier_blocks: Powers) -> NDArray[np.float32]
     over_slow = window / slow
     # The hiss as a whole swells and fades by about 1 dB from frame to frame: as much as a faint whistle adds.
     swell = np.maximum(np.minimum(over_slow[:, _HISS_BANDS], 4).mean(axis=1, keepdims=True), 0.5)
-    planes[..., 0] = _compress(over_slow / swell)
+    steadied = over_slow / swell
+    planes[..., 0] = _compress(steadied)
     planes[..., 1] = _compress(window / fast)
-    planes[..., 2] = np.clip((shape - shape.mean()) / 6, -1, 2)
+    planes[..., 2] = 2 * _compress(np.asarray(cv2.blur(steadied, (1, HELD_FRAMES)), np.float32).clip(0))
     planes[..., 3] = _restlessness(earlier_blocks[-HISTORY_BLOCKS:] / slow)
+    planes[..., 4] = np.clip((shape - shape.mean()) / 6, -1, 2)
     return planes
 
 
@@ -97,11 +112,10 @@ def _restlessness(ratios: Powers) -> Powers:
     if len(ratios) < 4:
         return np.full(BANDS, -1, np.float32)
     steadied = ratios / np.maximum(np.minimum(ratios[:, _HISS_BANDS], 4).mean(axis=1, keepdims=True), 0.5)
-    return np.clip(np.log(background(steadied, 0.88) + 0.1) - 0.3, -0.5, 2)
+    return np.asarray(np.clip(np.log(background(steadied, 0.88) + 0.1) - 0.3, -0.5, 2))
 
 
 def _compress(ratios: Powers) -> Powers:
     """Near zero for noise, near linear for faint sounds, and gentle for loud ones."""
     logs = np.log(1 + ratios)
-    compressed: Powers = np.minimum(logs, 1.75 + 0.3 * logs) - 0.65
-    return compressed
+    return np.asarray(np.minimum(logs, 1.75 + 0.3 * logs) - 0.65, np.float32)

@@ -155,7 +155,7 @@ def _image_pages(file: Path) -> list[NDArray[Any]]:
 
 def _array_stack(file: Path) -> NDArray[Any]:
     try:
-        array = np.lib.format.open_memmap(file, mode="r")
+        array: NDArray[Any] = np.lib.format.open_memmap(file, mode="r")
     except (ValueError, EOFError) as error:
         raise InputError(f"{file}: not a plain NumPy array; save the frames with numpy.save") from error
     if array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (1, 3)):
@@ -177,7 +177,7 @@ def _as_pixels(still: NDArray[Any], file: Path, palette: Palette) -> Pixels:
     # Temperatures or signed counts: the detector needs only their order and spacing. No reading counts as the median.
     known = np.isfinite(still)
     values = np.where(known, still, np.median(still[known]) if known.any() else 0).astype(np.float64)
-    return np.rint((values - values.min()) * (65535 / (np.ptp(values) or 1))).astype(np.uint16)
+    return np.asarray(np.rint((values - values.min()) * (65535 / (np.ptp(values) or 1))), np.uint16)
 
 
 @contextmanager

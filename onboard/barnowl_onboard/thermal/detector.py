@@ -125,7 +125,7 @@ class PersonDetector:
         scale, zero_point = network.output_quantisations[self._box]
         values = (outputs[self._box].reshape(-1, 4).take(cells, axis=0) - float(zero_point)) * scale
         boxes = heatmap.decode_boxes(cells, own_heat.shape[1], values) * reduction
-        kept = cv2.dnn.NMSBoxes(boxes, own_heat.take(cells), 0, SAME_OVERLAP)[:_MAX_BOXES]
+        kept = cv2.dnn.NMSBoxes(boxes, own_heat.take(cells), 0, SAME_OVERLAP)[:_MAX_BOXES]  # type: ignore[arg-type]
         gain, offset = self.card.logit_gain, self.card.logit_offset
         return [
             Box(left, top, left + width, top + height, _rescaled(its_heat, gain, offset))

@@ -122,8 +122,8 @@ class HeatRenderer:
         reach_px = int(np.abs(trail_px).max()) + 2
         steps_px = np.arange(-reach_px, reach_px + 1)
         across, down = np.exp(-(((steps_px - trail_px[..., None]) / LENS_BLUR_PX) ** 2) / 2)
-        kernel: Floats = down.T @ across
-        return kernel / kernel.sum()
+        kernel = down.T @ across
+        return np.asarray(kernel / kernel.sum())
 
 
 def _onto_plane(image_from_world: Floats, origin_m: tuple[float, float, float]) -> Floats:

@@ -43,7 +43,7 @@ class Materials:
         crowns = np.clip(4 * cv2.blur(crowns, (blur_px, blur_px)) * (1 + 0.3 * leaves) - 1.5, 0, 1)
         # Crowns stay at the air's temperature: above the ground's by night, and below it in the sun.
         ground += crowns * ((-1.0 if daylight else 2.0) + 0.45 * leaves - ground)
-        return ground * np.float32(3 if daylight else 1) + np.float32(ambient_c(scenario))
+        return np.asarray(ground * (3 if daylight else 1) + ambient_c(scenario), np.float32)
 
     def person(self, rng: np.random.Generator, scenario: Scenario, pose: Pose, clothing: Clothing | None) -> Patch:
         return warmed(bodies.render_body(rng, pose, PATCH_TEXEL_M, clothing), scenario, SKIN_C - rng.uniform(0, 8))

@@ -53,8 +53,8 @@ class RecordedMaterials(Materials):
             image = self._pick(rng, empty, "pictures without people")
             grey, span = _grey(image), round(side * texel_m / _pixel_m(image))
             row, column = (rng.integers(max(size - span, 0) + 1) for size in grey.shape)
-            cell = np.rot90(grey[row : row + span, column : column + span], rng.integers(4))
-            cell = cv2.resize(cell, (side, side), interpolation=cv2.INTER_AREA if span > side else cv2.INTER_CUBIC)
+            cut = np.rot90(grey[row : row + span, column : column + span], int(rng.integers(4)))
+            cell = cv2.resize(cut, (side, side), interpolation=cv2.INTER_AREA if span > side else cv2.INTER_CUBIC)
             mosaic[top : top + side, left : left + side] += weight * (cell - np.median(cell[::8, ::8]))
         inner = slice(seam, seam + GROUND_TEXELS)
         return mosaic[inner, inner] * np.float32(KELVIN_PER_GREY) + np.float32(ambient_c(scenario))
@@ -103,7 +103,7 @@ class RecordedMaterials(Materials):
     def _pick(self, rng: np.random.Generator, items: Sequence[Item], what: str) -> Item:
         if not items:
             raise InputError(f"{self._data}: it holds no {what} for this scenario; docs/train.md lists the data sets")
-        return items[rng.integers(len(items))]
+        return items[int(rng.integers(len(items)))]
 
 
 def _grey(image: LabelledImage) -> Layer:

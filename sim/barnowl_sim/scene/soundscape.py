@@ -79,7 +79,7 @@ class _Caller:
 class Soundscape:
     def __init__(self, world: World) -> None:
         rng, scenario = world.rng("sound"), world.scenario
-        self.rotors_db = rng.uniform(*sorted(scenario.flight.rotors_db))
+        self.rotors_db = rng.uniform(min(scenario.flight.rotors_db), max(scenario.flight.rotors_db))
         self._callers = [_Caller(world, person, int(rng.integers(2**32))) for person in world.people if person.call]
         count = round(CLICK_S * AUDIO_RATE_HZ)
         self._click = (rng.standard_normal(count) * np.geomspace(1, 0.01, count) * _amplitude(CLICK_DB)).astype("f4")

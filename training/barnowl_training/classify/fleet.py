@@ -35,8 +35,8 @@ def write_fleet(folder: Path, classes: int, seed: int = 0) -> None:
 def _hiss(rng: np.random.Generator, knee_hz: float) -> Floats:
     """Of RMS 1: level up to the knee, then falling by 6 dB an octave."""
     bins_hz = np.fft.rfftfreq(SECONDS * AUDIO_RATE_HZ, 1 / AUDIO_RATE_HZ)
-    hiss: Floats = irfft(rng.standard_normal(2 * len(bins_hz)).view(complex) / np.hypot(1, bins_hz / knee_hz))
-    return hiss / hiss.std()
+    hiss = irfft(rng.standard_normal(2 * len(bins_hz)).view(complex) / np.hypot(1, bins_hz / knee_hz))
+    return np.asarray(hiss / hiss.std())
 
 
 def _lines(rng: np.random.Generator, lines_hz: Floats) -> Floats:

@@ -9,7 +9,7 @@ from barnowl.datasets.audio import SPLITS, Clip, read_clips
 from barnowl.errors import InputError
 from barnowl.records import Sound
 from barnowl_onboard.classify.classifier import BACKGROUND, DRONE, HELICOPTER
-from barnowl_training.sound.mixing import noise_rms
+from barnowl_sim.levels import noise_rms
 
 Task = Callable[[Clip], str | None]
 """A clip's label, or None to leave it out. A clip with no role, as from a user's folders, keeps its own."""

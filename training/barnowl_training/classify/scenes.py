@@ -42,7 +42,7 @@ class _Shelf:
         return bool(self._recordings)
 
     def draw(self, rng: np.random.Generator) -> Recording:
-        return self._recordings[np.searchsorted(self._cumulative, rng.uniform(0, self._cumulative[-1]))]
+        return self._recordings[int(np.searchsorted(self._cumulative, rng.uniform(0, self._cumulative[-1])))]
 
 
 def piece_of(rng: np.random.Generator, recording: Recording, count: int) -> Sound:

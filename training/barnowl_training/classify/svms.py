@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import soxr
@@ -26,7 +27,7 @@ def _frame_features(sound: Sound, *, cepstrum: bool) -> Planes:
     spectrum = logged(frame_powers(slow, 256, 128).mean(axis=0)[5:])
     standard = (slow - slow.mean()) / (slow.std() + 1e-12)
     moments = [np.log(np.mean(slow**2) + 1e-12), np.log(slow.std() + 1e-6), np.mean(standard**3), np.mean(standard**4)]
-    parts = [spectrum, moments]
+    parts: list[Any] = [spectrum, moments]
     if cepstrum:
         powers = frame_powers(soxr.resample(sound, AUDIO_RATE_HZ, 1000, "LQ"), 256, 256)[0]
         parts.append(dct(logged(mel_filters(26, 256, 1000, 100) @ powers), norm="ortho")[1:])

@@ -13,8 +13,8 @@ from barnowl_onboard.fusion.features import CONTEXT, SMALLEST_CROP_PX, Plane, cu
 from barnowl_onboard.thermal.detector import PersonDetector
 from barnowl_training.thermal.crops import CropMaker, Picture, Pool, scaled
 from barnowl_training.thermal.pasting import render_sprites
+from barnowl_training.thermal.recipes import anywhere, wilderness_pictures
 from barnowl_training.thermal.scoring import as_boxes, centred_in
-from barnowl_training.thermal.wilderness import SIDE_PX, render_wilderness
 
 SOURCES = ("hit_uav", "ltd_harbour", "zoo_cheetah")
 T2_WIDTH_PX = 256
@@ -63,10 +63,8 @@ def rendered_scenes(
     """
     sprites = render_sprites(rng, count // (4 if decoys else 12) + 8, [])
     maker = CropMaker(replace(sprites, bodies=sprites.animals + sprites.rocks) if decoys else sprites)
-    grounds = (render_wilderness(rng) for _ in range(count // 100 + 1))
-    wild = [Picture((grey * 255).astype(np.uint8), cover=(cover * 255).astype(np.uint8)) for grey, cover in grounds]
-    wilderness = Pool([(picture, *rng.uniform(0, SIDE_PX, 2)) for picture in wild * 8], 1, 0.8)
-    places = Pool([(picture, *(rng.random(2) * picture.grey.shape[::-1])) for picture, _ in real], 1, 0.8)
+    wilderness = Pool(anywhere(rng, wilderness_pictures(rng, count // 100 + 1)), 1, 0.8)
+    places = Pool(anywhere(rng, (picture for picture, _ in real)), 1, 0.8)
     for number in range(count):
         grey, people, dont_care = maker.crop(rng, places if real and rng.random() < 0.35 else wilderness)
         yield Picture(grey.clip(0, 255).astype(np.uint8), people, dont_care), f"rendered/{number}"
@@ -78,7 +76,7 @@ def candidates(scenes: Iterable[Scene], detector: PersonDetector, margin: float 
         detections = detector.detect(picture.grey)
         boxes = as_boxes(detections)
         on_person = centred_in(boxes, picture.people)
-        false = ~on_person.any(axis=1) & ~centred_in(boxes, picture.dont_care).any(axis=1)
+        false = np.asarray(~centred_in(boxes, np.vstack([picture.people, picture.dont_care])).any(axis=1))
         best = {int(column.argmax()) for column in on_person.T if column.any()}
         for index, detection in enumerate(detections):
             if index in best or false[index]:
@@ -146,7 +144,7 @@ def draw_training_crop(pools: Sequence[Sequence[Pixels]], side_px: int, rng: np.
     """With the paper's augmentations (brightness, contrast, rotation and flips), and scale, softness and noise."""
     shares = np.array([share * bool(pool) for (share, _), pool in zip(POOL_SHARES, pools, strict=True)])
     choice = int(rng.choice(len(pools), p=shares / shares.sum()))
-    patch = pools[choice][rng.integers(len(pools[choice]))][:, :: rng.choice((-1, 1))].astype(np.float32)
+    patch = pools[choice][int(rng.integers(len(pools[choice])))][:, :: rng.choice((-1, 1))].astype(np.float32)
     side = len(patch)
     if rng.random() < 0.45:
         turn = cv2.getRotationMatrix2D(((side - 1) / 2, (side - 1) / 2), rng.uniform(0, 360), 1)

@@ -11,7 +11,7 @@ import numpy as np
 from barnowl.datasets.audio import Clip, read_clips
 from barnowl.records import AUDIO_RATE_HZ, AudioBlock, Sound, SoundEvent, SoundLabel
 from barnowl_onboard.sound.detector import CallDetector
-from barnowl_sim.sounds import synthesise_whistle
+from barnowl_sim.sounds import synthesise_rotors, synthesise_whistle
 from barnowl_training.intervals import grouped_interval, wilson_interval
 from barnowl_training.sound.thresholds import NEGATIVE_SNR_DB
 from barnowl_training.sound.trials import lay_into_flights, read_flights
@@ -20,6 +20,7 @@ CALL_SNRS_DB = (0, -5, -10, -15, -20, -25)
 WHISTLE_SNRS_DB = (0, -5, -10, -15, -20, -25, -30)
 OTHER_HUMAN_LABELS = ("cough", "laugh", "speech", "cry_baby")
 SYNTHETIC_WHISTLES = 30
+SYNTHETIC_ROTOR_MINUTES = 10
 # dB at 1 m: a searcher's full shout, and a rescue whistle. Then the rotors at a microphone 0.5 m from them.
 SHOUT_DB, WHISTLE_DB = 88, 110
 ROTORS_DB = {"low_throttle": 83, "high_throttle": 98}
@@ -119,9 +120,14 @@ def false_event_figures(bench: Bench) -> Figures:
     negatives = [clip for clip in bench.clips if clip.role == "negative"]
     tally = bench.tally(negatives, NEGATIVE_SNR_DB, None)
     culprits = Counter(clip.label for clip, hit in zip(negatives, tally.hits, strict=True) if hit)
+    by_flight = [len(bench.events(flight)) for flight in bench.flights]
+    rng = np.random.default_rng(2)
+    synthetic = [bench.events(synthesise_rotors(rng, 60, manoeuvres=0.02)) for _ in range(SYNTHETIC_ROTOR_MINUTES)]
     return {
-        "false_events_in_rotor_noise": sum(len(bench.events(flight)) for flight in bench.flights),
+        "false_events_in_rotor_noise": sum(by_flight),
+        "false_events_by_flight": by_flight,
         "rotor_noise_minutes": round(sum(map(len, bench.flights)) / AUDIO_RATE_HZ / 60, 1),
+        f"false_events_in_{SYNTHETIC_ROTOR_MINUTES}_synthetic_minutes": sum(map(len, synthetic)),
         **tally.figures("negatives_raising_an_event"),
         "negatives_by_label": [f"{label} {count}" for label, count in culprits.most_common()],
     }

@@ -4,11 +4,15 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import keras
 import numpy as np
+from numpy.typing import NDArray
 
 from barnowl.datasets.audio import read_clips
+from barnowl.errors import InputError
+from barnowl_onboard.sound.detector import SoundCard
 from barnowl_training.muon import Optimiser
 from barnowl_training.precision import fastest_precision
 from barnowl_training.quantise import export_tflite
@@ -18,27 +22,56 @@ from barnowl_training.sound.thresholds import Validation
 
 BATCH = 48
 PEAK_RATE = 3e-3
-CHECKPOINT_STEPS = 2000
+CHECKPOINT_STEPS = 250
+
+
+def learning_rate(step: int, steps: int) -> float:
+    return PEAK_RATE * min(step / 50, 1, 0.02 + (1 - step / steps) / 0.7)
 
 
 def train_detector(
     data: Path, out: Path, steps: int, seed: int = 0, progress: Callable[[range], Iterable[int]] = iter
 ) -> None:
-    """Write a usable model and its card to `out` every `CHECKPOINT_STEPS` steps, and at the end."""
+    """Write the model to `out`, and its card beside it. An interrupted run goes on from its checkpoint there."""
     keras.utils.set_random_seed(seed)
     validation = Validation(read_clips(data, split="val"))
-    examples = Examples(read_clips(data, split="train"), np.random.default_rng(seed))
+    clips = read_clips(data, split="train")
     out.parent.mkdir(parents=True, exist_ok=True)
-    exported = build_network(len(examples.labels))
+    checkpoint = out.with_suffix(".checkpoint.npz")
+    done, state = _read_checkpoint(checkpoint)
+    examples = Examples(clips, np.random.default_rng([seed, done]))
     with fastest_precision():
         network = build_network(len(examples.labels))
     optimiser = Optimiser(network, partial(training_loss, network))
-    for step in progress(range(1, steps + 1)):
-        optimiser.step(examples.batch(BATCH), PEAK_RATE * min(step / 50, 1, 0.02 + (1 - step / steps) / 0.7))
+    if state:
+        if [part.shape for part in state] != [part.shape for part in optimiser.state()]:
+            raise InputError(f"{checkpoint}: this is from a run on other data; delete it, or choose another --out")
+        optimiser.restore(state)
+    for step in progress(range(done + 1, steps + 1)):
+        optimiser.step(examples.batch(BATCH), learning_rate(step, steps))
         if step % CHECKPOINT_STEPS == 0 or step == steps:
-            with TemporaryDirectory(dir=out.parent) as folder:
-                draft = Path(folder, out.name)
-                exported.set_weights(network.get_weights())
-                export_tflite(keras.Model(exported.input, exported.outputs[0]), draft, examples.batch(300)[0])
-                validation.choose_thresholds(draft).save_beside(out)
-                draft.replace(out)
+            _write_checkpoint(checkpoint, step, optimiser.state())
+    exported = build_network(len(examples.labels))
+    exported.set_weights(network.get_weights())
+    with TemporaryDirectory(dir=out.parent) as folder:
+        draft = Path(folder, out.name)
+        export_tflite(keras.Model(exported.input, exported.outputs[0]), draft, examples.batch(300)[0])
+        voice, whistle = validation.choose_thresholds(draft)
+        licences = sorted({clip.licence for clip in examples.clips} - {""})
+        SoundCard(voice_threshold=voice, whistle_threshold=whistle, data_licences=licences).save_beside(out)
+        draft.replace(out)
+    checkpoint.unlink()
+
+
+def _read_checkpoint(path: Path) -> tuple[int, list[NDArray[Any]]]:
+    if not path.exists():
+        return 0, []
+    with np.load(path) as saved:
+        step, *state = saved.values()
+    return int(step), state
+
+
+def _write_checkpoint(path: Path, step: int, state: list[NDArray[Any]]) -> None:
+    draft = path.with_suffix(".partial.npz")
+    np.savez(draft, step, *state)
+    draft.replace(path)

@@ -33,7 +33,7 @@ def build_network() -> keras.Model:
     def spread(x: Any) -> Any:
         return layers.Lambda(lambda cells: tf.nn.depth_to_space(cells, 2))(x)
 
-    quiet = {"activation": None, "kernel_initializer": keras.initializers.RandomNormal(stddev=0.01)}
+    quiet: dict[str, Any] = {"activation": None, "kernel_initializer": keras.initializers.RandomNormal(stddev=0.01)}
     empty = keras.initializers.Constant(_EMPTY_LOGIT)
     grey = keras.Input((None, None, 1))
     fine = conv(conv(conv(grey, 16, 4, 2), 32, 3, 2), 32)
@@ -44,9 +44,9 @@ def build_network() -> keras.Model:
     return keras.Model(grey, [conv(fine, 1, 1, bias_initializer=empty, **quiet), conv(fine, 4, 1, **quiet)])
 
 
-def detection_loss(logits: Any, boxes: Any, targets: Any) -> Any:
+def detection_loss(outputs: Any, targets: Any) -> Any:
     """Focal loss on the centres, and the boxes' error as a share of their size."""
-    logits, boxes = tf.cast(logits, tf.float32), tf.cast(boxes, tf.float32)
+    logits, boxes = (tf.cast(output, tf.float32) for output in outputs)
     is_centre, is_empty, box_weight, true_boxes = tf.split(targets, [1, 1, 1, 4], axis=-1)
     score = tf.sigmoid(logits)
     missed = is_centre * tf.square(1 - score) * tf.nn.softplus(-logits)

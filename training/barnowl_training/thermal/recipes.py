@@ -1,10 +1,12 @@
 """What a training run crops from: the public sets for the shipped model, or a team's own images to fine-tune it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from barnowl.datasets.images import LabelledImage, labelled_images
 from barnowl_onboard.sources.frames import read_frames, read_image
@@ -33,18 +35,20 @@ def public_recipe(data: Path) -> Recipe:
         read_pictures(labelled_images(data, source, "train")) for source in ("hit_uav", "ltd_harbour", "zoo_cheetah")
     )
     clutter = zoo + clip_pictures(data, _TRAINING_CLIPS) + harbour[::8]
-    wild = _wilderness(rng, 400)
+    wild = wilderness_pictures(rng, 400)
+    # In negative, cold winter trees are real crowns that shine as if sunlit.
+    negatives = [Picture(_stretched(~one.grey)) for one in [one for one in aerial if not len(one.people)][::4]]
     real_bodies = [sprite for picture in aerial for sprite in cut_out_people(picture.grey, picture.people)]
     pools = [
         Pool(_around_people(rng, aerial), share=0.3, pasted_share=0.1, as_filmed_share=0.68, tiled_share=0.6),
-        Pool(_anywhere(rng, aerial), share=0.1, pasted_share=0.9, as_filmed_share=0.1),
+        Pool(anywhere(rng, aerial), share=0.08, pasted_share=0.9, as_filmed_share=0.1),
         Pool(_around_people(rng, harbour), share=0.04, pasted_share=0.15, as_filmed_share=0.3, tiled_share=0.2),
-        Pool(_anywhere(rng, clutter), share=0.05, pasted_share=0.5),
-        Pool(_anywhere(rng, wild), share=0.21, pasted_share=0.9),
+        Pool(anywhere(rng, clutter), share=0.04, pasted_share=0.5),
+        Pool(anywhere(rng, negatives), share=0.03, pasted_share=0.9),
+        Pool(anywhere(rng, wild), share=0.21, pasted_share=0.9),
     ]
-    return Recipe(
-        pools, render_sprites(rng, 4000, real_bodies), aerial + clutter + harbour[1::2] + wild[::2], learning_rate=2e-3
-    )
+    mined = aerial + clutter + harbour[1::2] + negatives[::2] + wild
+    return Recipe(pools, render_sprites(rng, 4000, real_bodies), mined, learning_rate=2e-3)
 
 
 def fine_tuning_recipe(images: Sequence[LabelledImage], steps: int) -> Recipe:
@@ -53,8 +57,8 @@ def fine_tuning_recipe(images: Sequence[LabelledImage], steps: int) -> Recipe:
     own = read_pictures(images)
     pools = [
         Pool(_around_people(rng, own), share=0.3, pasted_share=0.2, as_filmed_share=0.6, tiled_share=0.4),
-        Pool(_anywhere(rng, own), share=0.2, pasted_share=0.9, as_filmed_share=0.2),
-        Pool(_anywhere(rng, _wilderness(rng, min(steps // 10 + 1, 200))), share=0.28, pasted_share=0.9),
+        Pool(anywhere(rng, own), share=0.2, pasted_share=0.9, as_filmed_share=0.2),
+        Pool(anywhere(rng, wilderness_pictures(rng, min(steps // 10 + 1, 200))), share=0.28, pasted_share=0.9),
     ]
     return Recipe(pools, render_sprites(rng, min(steps, 4000), []), own, learning_rate=3e-4)
 
@@ -70,9 +74,16 @@ def clip_pictures(data: Path, names: Iterable[str]) -> list[Picture]:
     return [Picture(to_grey(frame.pixels)) for frame in frames if frame.index % 30 == 0]
 
 
-def _wilderness(rng: np.random.Generator, count: int) -> list[Picture]:
+def wilderness_pictures(rng: np.random.Generator, count: int) -> list[Picture]:
     layers = (render_wilderness(rng) for _ in range(count))
-    return [Picture((grey * 255).astype(np.uint8), cover=(cover * 255).astype(np.uint8)) for grey, cover in layers]
+    pictures = [Picture((grey * 255).astype(np.uint8), cover=(cover * 255).astype(np.uint8)) for grey, cover in layers]
+    return [replace(one, grey=_stretched(one.grey)) if index % 3 == 0 else one for index, one in enumerate(pictures)]
+
+
+def _stretched(grey: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """As a camera's automatic gain shows a scene with nothing hot in it."""
+    low, high = np.percentile(grey[::3, ::3], (1, 99.9))
+    return np.asarray(cv2.LUT(grey, np.interp(np.arange(256), (low, high), (15, 225)).astype(np.uint8)), np.uint8)
 
 
 def _around_people(rng: np.random.Generator, pictures: Iterable[Picture]) -> list[Spot]:
@@ -83,5 +94,5 @@ def _around_people(rng: np.random.Generator, pictures: Iterable[Picture]) -> lis
     ]
 
 
-def _anywhere(rng: np.random.Generator, pictures: Iterable[Picture]) -> list[Spot]:
+def anywhere(rng: np.random.Generator, pictures: Iterable[Picture]) -> list[Spot]:
     return [(picture, x, y) for picture in pictures for y, x in (rng.random((12, 2)) * picture.grey.shape).tolist()]

@@ -42,7 +42,7 @@ def match(found: Floats, people: Floats, dont_care: Floats, *, by_overlap: bool 
         fit[fit < 0.5] = 0
     else:
         fit = centred_in(found, people) / (1 + np.linalg.norm(_centres(found)[:, None] - _centres(people), axis=2))
-    scores, false = np.zeros(len(people)), ~centred_in(found, dont_care).any(axis=1)
+    scores, false = np.zeros(len(people)), np.asarray(~centred_in(found, dont_care).any(axis=1))
     for index in np.flatnonzero(fit.any(axis=1)):
         free = fit[index] * (scores == 0)
         if free.any():

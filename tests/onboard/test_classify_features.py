@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from barnowl_onboard.classify.features import FEATURES
+from barnowl_onboard.classify.windows import looped, windows_of
+
+RATE_HZ = 16_000
+
+
+def hiss(seconds):
+    return np.random.default_rng(0).standard_normal(round(seconds * RATE_HZ), np.float32)
+
+
+def wave(hz, seconds):
+    return np.sin(2 * np.pi * hz * np.arange(round(seconds * RATE_HZ)) / RATE_HZ).astype(np.float32)
+
+
+def test_the_shapes_are_the_papers():
+    assert FEATURES["rotor-spectra"].shape == (12, 247, 1)
+    assert FEATURES["fine-mel"].shape == (1, 1000, 1)
+    assert FEATURES["log-mel+difference"].shape == (8, 64, 2)
+    assert {FEATURES[name].shape for name in ("lofar", "demon", "spectrum", "histogram")} == {(8, 128, 1)}
+
+
+@pytest.mark.parametrize("name", FEATURES)
+def test_gain_does_not_matter_and_silence_is_finite(name):
+    features = FEATURES[name]
+    sound = hiss(features.window_s) + wave(300, features.window_s)
+    assert np.abs(features.compute(sound * 2**-12) - features.compute(sound * 2**15)).mean() < 1e-3
+    assert np.isfinite(features.compute(0 * sound)).all()
+
+
+def test_a_line_falls_in_its_bin():
+    rotor = FEATURES["rotor-spectra"].compute(hiss(1) + wave(300, 1))
+    assert (10 + rotor.mean(axis=0).argmax()) * 3000 / 512 == pytest.approx(300, abs=3)
+    lofar = FEATURES["lofar"].compute(hiss(2) + wave(406, 2))
+    assert lofar.mean(axis=0).argmax() * 8 + 6 == 406
+
+
+def test_a_beat_in_the_hiss_falls_at_its_rate():
+    beating = hiss(4) * (1 + 0.5 * wave(21, 4))
+    assert FEATURES["demon"].compute(beating[: 2 * RATE_HZ]).mean(axis=0).argmax() + 1 == 21
+    assert FEATURES["log-mel+difference+rhythm"].compute(beating)[..., 2].mean(axis=0).argmax() + 1 == 21
+
+
+@given(st.lists(st.integers(0, 90), max_size=8), st.integers(1, 20))
+def test_windows_cover_the_recording_however_it_is_cut(sizes, hop):
+    sound, window = np.arange(sum(sizes), dtype=np.float32), 20
+    found = list(windows_of(np.split(sound, np.cumsum(sizes)), window, hop))
+    ends = sorted({*range(window, len(sound) + 1, hop), len(sound)} - {0})
+    assert [end for end, _ in found] == ends
+    for end, samples in found:
+        assert len(samples) == window
+        assert samples[: min(end, window)].tolist() == sound[max(end - window, 0) : end].tolist()
+
+
+def test_a_looped_click_does_not_become_a_rotor():
+    assert looped(np.ones(800, np.float32), 4 * RATE_HZ).sum() == 4 * 800
