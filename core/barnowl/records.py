@@ -132,3 +132,4 @@ class SoundEvent:
     pitch_hz: float | None = None
     """A whistle's centre frequency, as received."""
     blasts: int = 1
+    pitch_sigma_hz: float = 0.0

@@ -90,12 +90,14 @@ def synthesise_whistle(
     unsteadiness: float = 0.002,
     chambers: int = 1,
     swoop: float = 0.0,
+    roughness: float = 0.0,
 ) -> Sound:
     """Blasts on a rescue whistle, each at an RMS of 1 and centred on `pitch_hz`.
 
     A pea makes the note trill. `unsteadiness` is how far the breath moves the pitch, as a share of it. A pealess
     whistle may have two or three `chambers`, tuned a little apart. A soft start makes the note
-    `swoop` up by that share of its pitch, and sag again as the breath runs out.
+    `swoop` up by that share of its pitch, and sag again as the breath runs out. A hard blow adds `roughness`: a
+    jitter of that share of the pitch, which spreads the note into a band.
     """
     count = round(blast_s * AUDIO_RATE_HZ)
     time_s = np.arange(count) / AUDIO_RATE_HZ
@@ -110,6 +112,8 @@ def synthesise_whistle(
         # The note is flat until the breath is up to pressure.
         bend = 8 * (breath - 1) + wander(rng, count, 0.25) + 0.4 * wander(rng, count, 0.01)
         bend *= unsteadiness
+        if roughness:
+            bend += roughness * wander(rng, count, rng.uniform(0.002, 0.008))
         if swoop:
             sag = rng.random() * np.exp(-time_s[::-1] / rng.uniform(0.04, 0.6))
             bend -= swoop * (rng.uniform(0.3, 1) * np.exp(-time_s / rng.uniform(0.03, 0.2)) + 0.6 * sag)

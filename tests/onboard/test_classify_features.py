@@ -42,7 +42,14 @@ def test_a_line_falls_in_its_bin():
 def test_a_beat_in_the_hiss_falls_at_its_rate():
     beating = hiss(4) * (1 + 0.5 * wave(21, 4))
     assert FEATURES["demon"].compute(beating[: 2 * RATE_HZ]).mean(axis=0).argmax() + 1 == 21
-    assert FEATURES["log-mel+difference+rhythm"].compute(beating)[..., 2].mean(axis=0).argmax() + 1 == 21
+    combs = FEATURES["log-mel+difference+combs"].compute(beating)[..., 2]
+    assert 8 * 16 ** ((combs[4:].mean(axis=0).argmax() + 0.5) / 64) == pytest.approx(21, rel=0.04)
+
+
+def test_evenly_spaced_lines_fall_at_their_spacing():
+    lines = hiss(4) + sum(0.3 * wave(23 * harmonic, 4) for harmonic in range(2, 15))
+    combs = FEATURES["log-mel+difference+combs"].compute(lines)[..., 2]
+    assert 8 * 16 ** ((combs[:4].mean(axis=0).argmax() + 0.5) / 64) == pytest.approx(23, rel=0.04)
 
 
 @given(st.lists(st.integers(0, 90), max_size=8), st.integers(1, 20))

@@ -9,7 +9,7 @@ import numpy as np
 import soxr
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy.fft import dct, rfft
+from scipy.fft import dct, ifft, irfft, rfft
 from scipy.ndimage import uniform_filter1d
 from scipy.sparse import csr_array
 
@@ -29,6 +29,10 @@ DEMON_TOP_HZ = 128
 _PRE_EMPHASIS = np.float32(0.97)
 _DYNAMIC_RANGE = 1e-5
 _ENVELOPE_RATE_HZ = 500
+_COMB_RATE_HZ = 1024
+_COMB_STEPS = 8  # spacings tried within each of the plane's bands
+# For each row: the spectrum (of the sound, of its envelope from 100 Hz, from 1,100 Hz), the first harmonic, the last.
+_COMBS = ((0, 1, 3), (0, 3, 6), (0, 5, 10), (0, 9, 18), (1, 1, 1), (1, 1, 4), (2, 1, 1), (2, 1, 4))
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,9 +82,9 @@ def logged(powers: Planes) -> Planes:
     return logs
 
 
-def _mel_planes(sound: Sound, *, cepstral: bool = False, difference: bool = False, rhythm: bool = False) -> Planes:
+def _mel_planes(sound: Sound, *, cepstral: bool = False, difference: bool = False, combs: bool = False) -> Planes:
     """Frames are 20 ms long, so that a blade's slap stands out. A column holds 64 of them: the mean of their power, and
-    the mean size of their first difference. The rhythm is that difference's spectrum, 1 to 64 Hz, in eight bands."""
+    the mean size of their first difference."""
     emphasised = np.concatenate([sound[1:] - _PRE_EMPHASIS * sound[:-1], np.zeros(321, np.float32)])
     bands = (mel_filters(MEL_BANDS, 512) @ frame_powers(emphasised, 320, AUDIO_RATE_HZ // MEL_FRAME_RATE_HZ, 512).T).T
     levels = logged(bands[1:].reshape(COLUMNS, -1, MEL_BANDS).mean(axis=1))
@@ -90,11 +94,39 @@ def _mel_planes(sound: Sound, *, cepstral: bool = False, difference: bool = Fals
     planes = [levels / 3]
     if difference:
         planes.append(2 * np.log(np.abs(steps).reshape(COLUMNS, -1, steps.shape[1]).mean(axis=1) + 0.1) + 0.5)
-    if rhythm:
-        broad = steps.reshape(len(steps), COLUMNS, -1).mean(axis=2).T
-        beats = frame_powers(broad, MEL_FRAME_RATE_HZ, MEL_FRAME_RATE_HZ // 2).mean(axis=1)[:, 1:]
-        planes.append(np.log(beats + 0.05) / 1.5 - 1)
+    if combs:
+        planes.append(_combs(sound))
     return np.stack(planes, axis=-1)
+
+
+def _combs(sound: Sound) -> Planes:
+    """How strongly evenly spaced lines stand out, for each spacing from 8 to 128 Hz: a rotor's blade rate.
+
+    Mel bands are far too wide to show those lines.
+    """
+    spectrum, per_hz = rfft(sound), len(sound) // AUDIO_RATE_HZ
+    count = _COMB_RATE_HZ * per_hz
+    envelopes = [np.abs(ifft(spectrum[from_hz * per_hz :][:count])) for from_hz in (100, 1100)]
+    signals = np.array([irfft(spectrum, count), *(envelope - envelope.mean() for envelope in envelopes)])
+    powers = frame_powers(signals, _COMB_RATE_HZ, _COMB_RATE_HZ // 2, 2 * _COMB_RATE_HZ).mean(axis=1)
+    logs = np.array([logged(one) for one in powers])
+    strengths = _comb_filters() @ (logs - uniform_filter1d(logs, 41)).ravel()
+    return np.asarray(np.arcsinh(strengths.reshape(COLUMNS, MEL_BANDS, _COMB_STEPS).max(axis=2)) - 0.4, np.float32)
+
+
+@cache
+def _comb_filters() -> Any:
+    """From the three spectra, in bins of 0.5 Hz, to each comb's teeth less the gaps between them."""
+    spacings_bins, bins = np.geomspace(16, 256, MEL_BANDS * _COMB_STEPS), _COMB_RATE_HZ + 1
+    entries = [
+        (sign / (last + 1 - first) ** 0.5 / 2, row * len(spacings_bins) + step, source * bins + round(tooth * spacing))
+        for row, (source, first, last) in enumerate(_COMBS)
+        for step, spacing in enumerate(spacings_bins)
+        for harmonic in range(first, min(last, int(_COMB_RATE_HZ / spacing)) + 1)
+        for sign, tooth in ((1, harmonic), (-1, harmonic - 0.5))
+    ]
+    weights, *places = zip(*entries, strict=True)
+    return csr_array((weights, places), (len(_COMBS) * len(spacings_bins), 3 * bins), np.float32)
 
 
 def _rotor_spectra(sound: Sound) -> Planes:
@@ -147,7 +179,7 @@ def _histogram(sound: Sound) -> Planes:
 FEATURES = {
     "log-mel": Features(4, 2, _mel_planes),
     "log-mel+difference": Features(4, 2, partial(_mel_planes, difference=True)),
-    "log-mel+difference+rhythm": Features(4, 2, partial(_mel_planes, difference=True, rhythm=True)),
+    "log-mel+difference+combs": Features(4, 2, partial(_mel_planes, difference=True, combs=True)),
     "mfcc": Features(4, 2, partial(_mel_planes, cepstral=True)),
     "mfcc+difference": Features(4, 2, partial(_mel_planes, cepstral=True, difference=True)),
     "rotor-spectra": Features(1, 0.5, _rotor_spectra),

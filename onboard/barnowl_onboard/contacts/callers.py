@@ -76,7 +76,7 @@ class Disc:
         self._count = 1
         level_db, log_pitch = self._at_source(event, pose)
         self._level = _Constant(level_db, acoustics.level_sigma_db**2)
-        self._pitch = None if log_pitch is None else _Constant(log_pitch, PITCH_SIGMA**2)
+        self._pitch = None if log_pitch is None else _Constant(log_pitch, _pitch_sigma(event) ** 2)
         # The microphone is not calibrated, but the rotors are a yardstick: they say roughly how loud the source is.
         snr_at_1_m_db = level_db - event.level_dbfs + event.snr_db
         self._cost: Grid = ((snr_at_1_m_db - acoustics.snr_at_1_m_db) / acoustics.snr_sigma_db) ** 2 / 2
@@ -88,16 +88,16 @@ class Disc:
         unrelated = math.log(LEVEL_SPREAD_DB * math.sqrt(math.tau))
         if self._pitch is not None and event.pitch_hz:
             unrelated += math.log(WHISTLE_PITCH_SPREAD * math.sqrt(math.tau))
-        likelihood = float(np.sum(self._chance * np.exp(-self._surprise(*self._at_source(event, pose)))))
+        likelihood = float(np.sum(self._chance * np.exp(-self._surprise(event, *self._at_source(event, pose)))))
         return math.log(likelihood + 1e-30) + unrelated
 
     def add(self, event: SoundEvent, pose: Pose) -> None:
         level_db, log_pitch = self._at_source(event, pose)
-        self._cost = self._cost + self._surprise(level_db, log_pitch)
+        self._cost = self._cost + self._surprise(event, level_db, log_pitch)
         self._level = self._level.updated(level_db, self._acoustics.level_sigma_db)
         if log_pitch is not None:
-            fresh = _Constant(log_pitch, PITCH_SIGMA**2)
-            self._pitch = self._pitch.updated(log_pitch, PITCH_SIGMA) if self._pitch else fresh
+            sigma = _pitch_sigma(event)
+            self._pitch = self._pitch.updated(log_pitch, sigma) if self._pitch else _Constant(log_pitch, sigma**2)
         self._count += 1
         self._height_m = min(self._height_m, pose.height_agl_m)
         self._settle()
@@ -123,11 +123,11 @@ class Disc:
         closing_m_s = (east_m * east_m_s + (north_m * north_m_s - height_m * up_m_s)) / range_m
         return level_db, math.log(event.pitch_hz) - closing_m_s / SPEED_OF_SOUND_M_S
 
-    def _surprise(self, level_db: Grid, log_pitch: Grid | None) -> Grid:
+    def _surprise(self, event: SoundEvent, level_db: Grid, log_pitch: Grid | None) -> Grid:
         surprise = self._level.surprise(level_db, self._acoustics.level_sigma_db)
         if self._pitch is None or log_pitch is None:
             return surprise
-        return surprise + self._pitch.surprise(log_pitch, PITCH_SIGMA)
+        return surprise + self._pitch.surprise(log_pitch, _pitch_sigma(event))
 
     def _settle(self) -> None:
         chance = np.exp(self._cost.min() - self._cost)
@@ -138,6 +138,10 @@ class Disc:
         radius_m = float(np.searchsorted(np.cumsum(np.bincount(rings.ravel(), self._chance.ravel())), 0.95)) + 1
         # A sound louder than any that the model expects would shrink the disc to a point below the aircraft.
         self.radius_m = max(math.hypot(radius_m, MIN_RADIUS_M), 2 * self._height_m / self._count)
+
+
+def _pitch_sigma(event: SoundEvent) -> float:
+    return math.hypot(PITCH_SIGMA, event.pitch_sigma_hz / (event.pitch_hz or 1))
 
 
 @dataclass(eq=False)

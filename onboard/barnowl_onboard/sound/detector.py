@@ -13,7 +13,7 @@ from barnowl.errors import InputError
 from barnowl.records import AUDIO_RATE_HZ, AudioBlock, Floats, SoundEvent, SoundLabel
 from barnowl_onboard.inference import SHIPPED_MODELS, ModelCard, Network, read_card
 from barnowl_onboard.sound.features import HOP_SAMPLES, INPUT_SHAPE, SLOT_FRAMES
-from barnowl_onboard.sound.measure import measure_voice, measure_whistle
+from barnowl_onboard.sound.measure import SHORTEST_GAP_FRAMES, measure_voice, measure_whistle
 from barnowl_onboard.sound.scorer import SLOT_S, SlotScorer
 
 SHIPPED_MODEL = SHIPPED_MODELS / "sound.tflite"
@@ -143,6 +143,7 @@ class CallDetector:
             snr_db=10 * math.log10(found.power / found.noise_power),
             pitch_hz=found.pitch_hz,
             blasts=found.blasts,
+            pitch_sigma_hz=found.pitch_sigma_hz,
         )
         return [self._count_blasts(event) if label == "whistle" else event]
 
@@ -151,7 +152,7 @@ class CallDetector:
         if last and last.pitch_hz and event.pitch_hz:
             gap_s = event.start_s - last.end_s
             if gap_s < SIGNAL_GAP_S and abs(event.pitch_hz / last.pitch_hz - 1) < SIGNAL_PITCH_SHARE:
-                continued = gap_s < 2 * FRAME_S  # one long blast, cut in two
+                continued = gap_s < SHORTEST_GAP_FRAMES * FRAME_S  # one long blast, cut in two
                 event = replace(event, blasts=last.blasts + event.blasts - continued)
         if event.blasts >= SIGNAL_BLASTS:
             event = replace(event, score=event.score + SIGNAL_BONUS)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import maximum_filter1d
 
 from barnowl.records import Floats
 from barnowl_onboard.sound.features import BIN_HZ, BLOCK_FRAMES, SILENCE, Powers, background, block_means
@@ -12,7 +13,14 @@ LOWEST_BIN = round(100 / BIN_HZ)
 # The rescue whistles' 2 to 4.5 kHz, with room for trill and Doppler shift.
 WHISTLE_BINS = slice(round(1700 / BIN_HZ), round(4900 / BIN_HZ))
 LOUDEST_FRAMES = 16
-SHORTEST_BLAST_FRAMES = 4
+SHORTEST_BLAST_FRAMES, SHORTEST_GAP_FRAMES = 4, 3
+# From a pure note to a hard blow on a pea whistle.
+WHISTLE_WIDTHS_BINS = (3, 5, 9, 15, 23, 35)
+# The network may be this late to notice a blast, or early to lose it.
+SLACK_FRAMES = 6
+WANDER_BINS = 5
+# However clear a band is, which part of it shows moves its centre by this share of its width.
+LEAST_PITCH_SIGMA = 0.03
 # In noise, the median of a bin's block means is this share of their mean.
 MEDIAN_TO_MEAN = 0.955
 
@@ -24,6 +32,7 @@ class Measurement:
     frames: tuple[int, int]
     """The first frame of the sound, and the one after its last."""
     pitch_hz: float | None = None
+    pitch_sigma_hz: float = 0.0
     blasts: int = 1
 
 
@@ -40,28 +49,38 @@ def measure_voice(spectra: Powers, first: int, end: int) -> Measurement:
 
 
 def measure_whistle(spectra: Powers, first: int, end: int) -> Measurement:
-    """Over the frames in which it sounds, and the bins that it fills."""
-    noise, _ = _rotors(spectra, first, end)
+    """Over the frames in which it sounds, and the band that it fills."""
+    heard = np.pad(np.ones(end - first, bool), (min(first, SLACK_FRAMES), SLACK_FRAMES))
+    first, end = max(first - SLACK_FRAMES, 0), end + SLACK_FRAMES
+    noise, spread = _rotors(spectra, first, end)
     noise_power = float(noise[LOWEST_BIN:].sum())
-    noise = noise[WHISTLE_BINS]
-    excess = spectra[first:end, WHISTLE_BINS] - noise
-    sounding = np.ones(len(excess), bool)
-    for _ in range(2):  # the bins tell the frames, which then tell the bins more sharply
-        bins = _whistle_bins(excess[sounding], noise)
-        envelope = excess[:, bins].sum(axis=1)
-        sounding = _smooth(envelope, 3) >= min(0.3 * _smooth(envelope, 7).max(), _smooth(envelope, 3).max())
-    edges = np.flatnonzero(np.diff(np.pad(sounding, 1)))
-    starts, ends = edges[::2], edges[1::2]
+    noise, powers = noise[WHISTLE_BINS], spectra[first:end, WHISTLE_BINS]
+    # The hiss swells and fades as a whole, and a motor's whine may wander into the bins beside its own.
+    swell = np.median(powers / noise, axis=1, keepdims=True) / np.log(2)
+    excess = powers - noise * np.clip(swell, 0.5, 4)
+    spread = maximum_filter1d(spread[WHISTLE_BINS], WANDER_BINS)
+    # A clean recording's floor is so low that anything would stand clear of it.
+    spread = np.maximum(spread, max(1e-2 * excess.mean(axis=0).max(), SILENCE))
+    sounding = heard[: len(excess)]
+    for _ in range(2):  # the band tells the frames, which then tell the band more sharply
+        spectrum = excess[sounding].mean(axis=0)
+        band, clarity = _clearest_band(spectrum / spread)
+        envelope = excess[:, band] @ (np.maximum(spectrum[band], SILENCE) / spread[band].astype(float) ** 2)
+        sounding = _smooth(envelope, 3) >= min(0.35 * _smooth(envelope, 9).max(), _smooth(envelope, 3).max())
+    starts, ends = _blasts(sounding)
     # A blast's first and last frames are only partly filled.
     steady = _smooth(sounding, 5) > 0.9
-    spectrum = excess[steady if steady.sum() >= SHORTEST_BLAST_FRAMES else sounding].mean(axis=0) * bins
-    lines = np.maximum(spectrum, SILENCE * bins)
-    pitch_hz = BIN_HZ * (WHISTLE_BINS.start + float(np.average(np.arange(len(lines)), weights=lines)))
-    long = ends - starts >= min(SHORTEST_BLAST_FRAMES, (ends - starts).max())
-    starts, ends = starts[long], ends[long]
-    blasts = 1 + int(np.sum(starts[1:] - ends[:-1] >= 2))
-    power = max(float(spectrum.sum()), 1e-4 * noise_power)
-    return Measurement(power, noise_power, (first + int(starts[0]), first + int(ends[-1])), pitch_hz, blasts)
+    spectrum = excess[steady if steady.sum() >= SHORTEST_BLAST_FRAMES else sounding].mean(axis=0)[band]
+    centre = float(np.average(np.arange(band.start, band.stop), weights=np.maximum(spectrum, SILENCE)))
+    sigmas = max(clarity * np.sqrt(sounding.sum() / BLOCK_FRAMES), 1)
+    return Measurement(
+        max(float(spectrum.sum()), 1e-4 * noise_power),
+        noise_power,
+        (first + int(starts[0]), first + int(ends[-1])),
+        pitch_hz=BIN_HZ * (WHISTLE_BINS.start + centre),
+        pitch_sigma_hz=BIN_HZ * len(spectrum) * (LEAST_PITCH_SIGMA + 1 / sigmas),
+        blasts=len(starts),
+    )
 
 
 def _rotors(spectra: Powers, first: int, end: int) -> tuple[Powers, Powers]:
@@ -76,14 +95,21 @@ def _rotors(spectra: Powers, first: int, end: int) -> tuple[Powers, Powers]:
     return mean, np.clip(background(blocks, 0.84) - median, mean / 4, 2 * mean)
 
 
-def _whistle_bins(excess: Powers, noise: Powers) -> NDArray[np.bool_]:
-    spectrum = excess.mean(axis=0)
-    # A clean recording's floor is so low that anything would stand clear of it.
-    clearance = _smooth(spectrum / (noise + 1e-3 * max(spectrum.max(), 0)), 3) * np.sqrt(len(excess))
-    peak = int(clearance.argmax())
-    near = np.abs(np.arange(len(spectrum)) - peak) < 0.35 * (WHISTLE_BINS.start + peak)
-    clear = near & (clearance >= min(max(3.2, 0.02 * clearance[peak]), clearance[peak]))
-    return _smooth(clear, 3) > 0
+def _clearest_band(clearances: Powers) -> tuple[slice, float]:
+    """The bins that together stand clearest of the rotors, with room for their skirts, and by how many spreads."""
+    sums = np.array([_smooth(clearances, width) * width**0.5 for width in WHISTLE_WIDTHS_BINS])
+    which, centre = divmod(int(sums.argmax()), len(clearances))
+    reach = round(0.7 * WHISTLE_WIDTHS_BINS[which]) + 1
+    return slice(max(centre - reach, 0), min(centre + reach + 1, len(clearances))), float(sums.max())
+
+
+def _blasts(sounding: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Where each starts and ends. A short dip does not end one, and a short flicker is none."""
+    edges = np.flatnonzero(np.diff(np.pad(sounding, 1)))
+    parted = edges[2::2] - edges[1:-1:2] >= SHORTEST_GAP_FRAMES
+    starts, ends = edges[::2][np.r_[True, parted]], edges[1::2][np.r_[parted, True]]
+    long = ends - starts >= min(SHORTEST_BLAST_FRAMES, (ends - starts).max())
+    return starts[long], ends[long]
 
 
 def _smooth(values: NDArray[np.floating] | NDArray[np.bool_], width: int) -> Floats:

@@ -24,7 +24,9 @@ from barnowl_onboard.sources.palettes import Palette, white_hot_converter
 
 MAX_PIXELS = 25_000_000
 """The largest frame: 19 times a 1280x1024 camera's."""
-VIDEO_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv"})
+VIDEO_SUFFIXES = frozenset(
+    {".avi", ".m4v", ".mjpeg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv"}
+)
 
 _SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES | {".npy"}
 _SAMPLE_FRAMES = 8

@@ -1,6 +1,6 @@
 """Training scenes: a recording at another speed, among other sounds, through another microphone.
 
-Every class is treated alike, so that no treatment gives a class away.
+Every class is treated alike, so that no treatment gives a class away. Some helicopters are synthetic.
 """
 
 from collections import Counter
@@ -11,10 +11,11 @@ import soxr
 from scipy.fft import irfft, rfft
 
 from barnowl.records import AUDIO_RATE_HZ, Sound
-from barnowl_onboard.classify.classifier import BACKGROUND, DRONE
+from barnowl_onboard.classify.classifier import BACKGROUND, DRONE, HELICOPTER
 from barnowl_onboard.classify.windows import looped
 from barnowl_training.classify.passes import Pass
 from barnowl_training.classify.recordings import Recording, labels_of
+from barnowl_training.classify.rotorcraft import synthesise_helicopter, synthesise_roar
 
 # What drones on, throbs or rumbles is what a classifier confuses with aircraft.
 _CONFUSABLE = frozenset(
@@ -23,6 +24,7 @@ _CONFUSABLE = frozenset(
 )
 _CONFUSABLE_WEIGHT = 5.0
 _FASTEST = 1.25
+_SYNTHETIC = {HELICOPTER: (0.45, synthesise_helicopter), BACKGROUND: (0.08, synthesise_roar)}
 _COLOUR_KNOTS_HZ = np.array([0, 40, 80, 160, 400, 1000, 2000, 4000, 8000])
 
 
@@ -53,12 +55,21 @@ def piece_of(rng: np.random.Generator, recording: Recording, count: int) -> Soun
 
 
 class Scenes:
-    def __init__(self, recordings: Sequence[Recording], count: int, rng: np.random.Generator, *, passes: bool) -> None:
+    def __init__(
+        self,
+        recordings: Sequence[Recording],
+        count: int,
+        rng: np.random.Generator,
+        *,
+        passes: bool,
+        synthetic: bool = True,
+    ) -> None:
         self._count, self._rng, self._passes = count, rng, passes
         self._shelves = {
             label: _Shelf([recording for recording in recordings if recording.label == label])
             for label in labels_of(recordings)
         }
+        self._synthetic = _SYNTHETIC if synthetic and HELICOPTER in self._shelves else {}
         self._own = _Shelf([recording for recording in recordings if recording.is_own_drone])
         self._own_label = next((recording.label for recording in recordings if recording.is_own_drone), None)
         self._hiss = rng.standard_normal(2 * count, np.float32)
@@ -67,7 +78,8 @@ class Scenes:
     def make(self, label: str) -> Sound:
         rng = self._rng
         recording = self._shelves[label].draw(rng)
-        sound = self._moved(recording)
+        share, synthesise = self._synthetic.get(label, (0, None))
+        sound = synthesise(rng, self._count) if synthesise and rng.random() < share else self._moved(recording)
         # Our own drone does not hide a helicopter, but over the mere background it is the thing heard.
         if self._own and not (self._own_label == DRONE and label in (DRONE, BACKGROUND)) and rng.random() < 0.35:
             sound += self._under(piece_of(rng, self._own.draw(rng), self._count), sound, -5, 10)

@@ -33,12 +33,13 @@ def training_examples(
     *,
     most: int = _MOST_SCENES,
     features: Features | None = None,
+    synthetic: bool = True,
 ) -> Examples:
     features = features or FEATURES[recipe.features]
     if not recipe.scenes:
         return plain_examples(recordings, labels, features)
     rng = np.random.default_rng(recipe.seed)
-    scenes = Scenes(recordings, features.window_samples, rng, passes=recipe.scenes == "passes")
+    scenes = Scenes(recordings, features.window_samples, rng, passes=recipe.scenes == "passes", synthetic=synthetic)
     total = min(max(recipe.steps * recipe.batch // _USES_OF_A_SCENE, recipe.batch), most)
     return scene_examples(scenes, labels, features, total, progress)
 
@@ -51,7 +52,7 @@ def train_classifier(
     with TemporaryDirectory(dir=out.parent) as folder:  # first, so that a folder that cannot be written fails at once
         labels, train = labels_of(recordings), in_split(recordings, "train")
         real = examples = training_examples(recipe, train, labels, progress)
-        val = training_examples(recipe, in_split(recordings, "val"), labels, most=_MOST_VAL_SCENES)
+        val = training_examples(recipe, in_split(recordings, "val"), labels, most=_MOST_VAL_SCENES, synthetic=False)
         if recipe.generated_per_class:
             from barnowl_training.classify.gan import gated_examples
 

@@ -30,11 +30,11 @@ from barnowl_sim import sounds
 from barnowl_training.sound.mixing import add_echo
 
 VOICE, WHISTLE, OTHER = range(3)
-KIND_SHARES = (0.37, 0.2, 0.35, 0.08)
+KIND_SHARES = (0.36, 0.26, 0.31, 0.07)
 """Voice, whistle, other sound, background alone."""
-SNR_RANGE_DB = {VOICE: (-23, -4), OTHER: (-17, -2)}
-# A pure note can be heard some 10 dB below a trill, so whistles are mixed by clarity (see `Source`), not by SNR.
-# Below the least clarity nothing can be learnt.
+SNR_RANGE_DB = {VOICE: (-23, -4), WHISTLE: (-18, 2), OTHER: (-17, -2)}
+# A pure note can be heard some 10 dB below a trill, so half the whistles are mixed by clarity (see `Source`).
+# Below the least clarity nothing can be learnt. The rest are as loud as birds are, so that loudness tells nothing.
 LEAST_CLARITY, WHISTLE_CLARITIES = 10, (15, 180)
 CLARITY_FRAMES = 40
 WHISTLE_ROWS, ROW_BANDS = 12, 8
@@ -115,11 +115,12 @@ def random_whistle(rng: np.random.Generator) -> Sound:
         rng.uniform(1900, 4600) if rng.random() < 0.5 else rng.uniform(2000, 3400),
         int(rng.choice([1, 1, 2, 3])),
         pea=pea,
-        blast_s=0.25 * 8 ** rng.random(),
+        blast_s=0.2 * 10 ** (rng.random() ** 1.4),
         gap_s=rng.uniform(0.1, 0.8),
         unsteadiness=10 ** rng.uniform(-3.2, -1.9),
         chambers=1 if rng.random() < (0.85 if pea else 0.55) else int(rng.integers(2, 4)),
         swoop=rng.uniform(0.01, 0.2) if rng.random() < (0.6 if pea else 0.35) else 0,
+        roughness=rng.uniform(0.005, 0.045) if rng.random() < (0.75 if pea else 0.35) else 0,
     )
 
 
@@ -207,7 +208,7 @@ class Examples:
         least = (LEAST_CLARITY / clarity) ** 0.5
         if rng.random() < LOUD_SHARE:
             return float(10 ** ((-12 + 45 * rng.random() ** 2) / 20))
-        if kind == WHISTLE:
+        if kind == WHISTLE and rng.random() < 0.5:
             return float((np.exp(rng.uniform(*np.log(WHISTLE_CLARITIES))) / clarity) ** 0.5)
         return float(max(10 ** (rng.uniform(*SNR_RANGE_DB[kind]) / 20), min(least, 1)))
 
@@ -308,7 +309,7 @@ class Examples:
         else:
             sound, label = self._others.draw(rng)
             sound = self._excerpt(sound, rng.normal(0, 0.17))
-        if rng.random() < 0.35:
+        if rng.random() < (0.5 if kind == WHISTLE else 0.35):
             sound = add_echo(rng, sound)
         lead = HOP_SAMPLES + int(rng.integers(SLOT_SAMPLES))
         sound = np.pad(self._sometimes_clipped(sound), (lead, -(lead + len(sound)) % BLOCK_SAMPLES + HOP_SAMPLES))
