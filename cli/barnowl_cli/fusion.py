@@ -19,7 +19,7 @@ def train(
     data: Data,
     out: Path = Path("runs/fusion"),
     crop_px: Annotated[int, Parameter(validator=validators.Number(gte=16, lte=224))] = 40,
-    image_steps: Steps = 7000,
+    image_steps: Steps = 6000,
     sound_steps: Steps = 1100,
     share: Share = 1.0,
     from_scratch: bool = False,

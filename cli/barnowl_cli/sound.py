@@ -89,7 +89,7 @@ def train(
     *,
     data: Data,
     out: Path = Path("models/sound.tflite"),
-    steps: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 14_000,
+    steps: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 18_000,
     seed: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 0,
 ) -> None:
     """Train the call and whistle detector, quantise it, and choose its thresholds.

@@ -117,13 +117,14 @@ def synthesise_whistle(
         if swoop:
             sag = rng.random() * np.exp(-time_s[::-1] / rng.uniform(0.04, 0.6))
             bend -= swoop * (rng.uniform(0.3, 1) * np.exp(-time_s / rng.uniform(0.03, 0.2)) + 0.6 * sag)
-        pitch = pitch_hz * (1 + bend - np.average(bend, weights=breath**2) + trill_depth * trill)
+        bend += trill_depth * trill
+        swell = np.exp(min(20 * unsteadiness, 0.3) * wander(rng, count, 0.15)) * (1 + 0.5 * pea * trill)
+        pitch = pitch_hz * (1 + bend - np.average(bend, weights=(breath * swell) ** 2))
         phase = np.cumsum(pitch) * (2 * np.pi / AUDIO_RATE_HZ)
         note = breathiness * rng.standard_normal(count, np.float32)
         for tuning, share in zip(tunings, shares, strict=True):
             angle = (phase * tuning).astype(np.float32)
             note += share * (np.sin(angle) + overtone * (2 * pitch_hz * tuning < _TOP_HZ) * np.sin(2 * angle))
-        swell = np.exp(min(20 * unsteadiness, 0.3) * wander(rng, count, 0.15)) * (1 + 0.5 * pea * trill)
         parts += [unit_rms(note * breath * swell), np.zeros(round(gap_s * AUDIO_RATE_HZ), np.float32)]
     return np.concatenate(parts[:-1])
 

@@ -20,13 +20,15 @@ SHIPPED_MODEL = SHIPPED_MODELS / "sound.tflite"
 LABELS: tuple[SoundLabel, ...] = ("voice", "whistle")
 FRAME_S = HOP_SAMPLES / AUDIO_RATE_HZ
 # An event needs one slot over the threshold, and spreads over its neighbours down to this far below it.
-HOLD_LOGITS = 1.5
+HOLD_LOGITS = {"voice": 1.5, "whistle": 3.0}
 BRIDGED_SLOTS = 2
 LONGEST_EVENT_SLOTS = 31
 CLOCK_JITTER_S = 0.1
 LONGEST_FILLED_GAP_S = 1.0
 # Three blasts are the distress signal. They belong together if they come this close in time and pitch.
-SIGNAL_BLASTS, SIGNAL_GAP_S, SIGNAL_PITCH_SHARE = 3, 2.5, 0.1
+SIGNAL_BLASTS, SIGNAL_GAP_S, SIGNAL_PITCH_SHARE = 3, 2.5, 0.05
+# A motor's whine can pass for one faint blast, but seldom for three: those may each be this far under the threshold.
+FAINT_BLAST_LOGITS = 2.3
 SIGNAL_BONUS = 0.08
 
 
@@ -52,7 +54,7 @@ class CallDetector:
     """Events come about a second after they end, whatever the size of the blocks.
 
     A score runs from 0.5 at the threshold to 0.92. Whistle blasts that are well apart come as an event each, with
-    `blasts` counting up; from the third on, the score is 0.08 higher.
+    `blasts` counting up; from the third on, the score is 0.08 higher. Of a faint signal, only the third comes.
     """
 
     def __init__(self, model: Path | None = None) -> None:
@@ -117,7 +119,7 @@ class CallDetector:
         return events
 
     def _follow(self, label: SoundLabel, margin: float) -> list[SoundEvent]:
-        if margin > -HOLD_LOGITS:
+        if margin > -HOLD_LOGITS[label]:
             run = self._runs.setdefault(label, _Run(self._slot, self._slot, margin))
             run.last, run.margin = self._slot, max(run.margin, margin)
         if label not in self._runs:
@@ -128,7 +130,7 @@ class CallDetector:
 
     def _close(self, label: SoundLabel) -> list[SoundEvent]:
         run = self._runs.pop(label)
-        if run.margin < 0:
+        if run.margin < (-FAINT_BLAST_LOGITS if label == "whistle" else 0):
             return []
         oldest, spectra = self._scorer.recent_spectra()
         first, end = run.first * SLOT_FRAMES - oldest, (run.last + 1) * SLOT_FRAMES - oldest
@@ -138,14 +140,16 @@ class CallDetector:
             start_s=round(min(start_s, self._end_s), 3),
             end_s=round(min(end_s, self._end_s), 3),
             label=label,
-            score=0.5 + (0.5 - SIGNAL_BONUS) * math.tanh(run.margin / 3),
+            score=0.5 + (0.5 - SIGNAL_BONUS) * math.tanh(max(run.margin, 0) / 3),
             level_dbfs=10 * math.log10(found.power),
             snr_db=10 * math.log10(found.power / found.noise_power),
             pitch_hz=found.pitch_hz,
             blasts=found.blasts,
             pitch_sigma_hz=found.pitch_sigma_hz,
         )
-        return [self._count_blasts(event) if label == "whistle" else event]
+        if label == "whistle":
+            event = self._count_blasts(event)
+        return [event] if run.margin >= 0 or event.blasts >= SIGNAL_BLASTS else []
 
     def _count_blasts(self, event: SoundEvent) -> SoundEvent:
         last = self._last_whistle

@@ -16,11 +16,11 @@ LOUDEST_FRAMES = 16
 SHORTEST_BLAST_FRAMES, SHORTEST_GAP_FRAMES = 4, 3
 # From a pure note to a hard blow on a pea whistle.
 WHISTLE_WIDTHS_BINS = (3, 5, 9, 15, 23, 35)
-# The network may be this late to notice a blast, or early to lose it.
+# The network may be this late to notice a sound, or early to lose it.
 SLACK_FRAMES = 6
 WANDER_BINS = 5
 # However clear a band is, which part of it shows moves its centre by this share of its width.
-LEAST_PITCH_SIGMA = 0.03
+LEAST_PITCH_SIGMA = 0.015
 # In noise, the median of a bin's block means is this share of their mean.
 MEDIAN_TO_MEAN = 0.955
 
@@ -38,8 +38,9 @@ class Measurement:
 
 def measure_voice(spectra: Powers, first: int, end: int) -> Measurement:
     """Over its loudest half second, counting only the bins that stand clear of the rotors."""
-    noise, spread = _rotors(spectra, first, end)
-    excess = spectra[first:end] - noise
+    around = max(first - SLACK_FRAMES, 0), end + SLACK_FRAMES
+    noise, spread = _rotors(spectra, *around)
+    excess = spectra[slice(*around)] - noise
     span = min(LOUDEST_FRAMES, len(excess))
     totals = np.cumsum(np.pad(excess, ((1, 0), (0, 0))), axis=0)
     means = (totals[span:] - totals[:-span]) / span
@@ -78,7 +79,7 @@ def measure_whistle(spectra: Powers, first: int, end: int) -> Measurement:
         noise_power,
         (first + int(starts[0]), first + int(ends[-1])),
         pitch_hz=BIN_HZ * (WHISTLE_BINS.start + centre),
-        pitch_sigma_hz=BIN_HZ * len(spectrum) * (LEAST_PITCH_SIGMA + 1 / sigmas),
+        pitch_sigma_hz=BIN_HZ * len(spectrum) * (LEAST_PITCH_SIGMA + 0.7 / sigmas),
         blasts=len(starts),
     )
 
@@ -98,7 +99,11 @@ def _rotors(spectra: Powers, first: int, end: int) -> tuple[Powers, Powers]:
 def _clearest_band(clearances: Powers) -> tuple[slice, float]:
     """The bins that together stand clearest of the rotors, with room for their skirts, and by how many spreads."""
     sums = np.array([_smooth(clearances, width) * width**0.5 for width in WHISTLE_WIDTHS_BINS])
-    which, centre = divmod(int(sums.argmax()), len(clearances))
+    # A trill dwells at its two ends, so a narrow band on one of them may be a little clearer than the whole.
+    peak = int(sums.max(axis=0).argmax())
+    sums *= np.abs(np.arange(len(clearances)) - peak) <= np.array(WHISTLE_WIDTHS_BINS)[:, None] / 2
+    which = int(np.flatnonzero(sums.max(axis=1) >= min(0.65 * sums.max(), sums.max()))[-1])
+    centre = int(sums[which].argmax())
     reach = round(0.7 * WHISTLE_WIDTHS_BINS[which]) + 1
     return slice(max(centre - reach, 0), min(centre + reach + 1, len(clearances))), float(sums.max())
 

@@ -136,7 +136,7 @@ def mine_patches(data: Path, model: Path, rendered: int, every: int = 1) -> list
     return [[_bounded(found.crop) for found in pool] for pool in pools]
 
 
-POOL_SHARES = ((0.16, True), (0.13, True), (0.21, True), (0.24, False), (0.1, False), (0.1, False), (0.06, False))
+POOL_SHARES = ((0.2, True), (0.11, True), (0.19, True), (0.21, False), (0.08, False), (0.18, False), (0.03, False))
 """Each pool's share of the training crops, and whether it holds people."""
 
 

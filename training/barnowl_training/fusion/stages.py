@@ -29,7 +29,7 @@ from barnowl_training.fusion.sounds import SoundShelf, draw_training_sound
 from barnowl_training.quantise import export_tflite
 
 IMAGENET_MODEL = "timm/resnext50_32x4d.a1h_in1k"
-IMAGE_RATE, SOUND_RATE = 5e-3, 3e-3
+IMAGE_RATE, SOUND_RATE = 7e-4, 3e-3
 RENDERED_SCENES = 10_000
 CALIBRATION_SNRS_DB = (-22.0, -2.0)
 FITTED_SPLITS: tuple[Split, Split] = ("train", "val")

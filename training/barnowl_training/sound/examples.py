@@ -32,7 +32,7 @@ from barnowl_training.sound.mixing import add_echo
 VOICE, WHISTLE, OTHER = range(3)
 KIND_SHARES = (0.36, 0.26, 0.31, 0.07)
 """Voice, whistle, other sound, background alone."""
-SNR_RANGE_DB = {VOICE: (-23, -4), WHISTLE: (-18, 2), OTHER: (-17, -2)}
+SNR_RANGE_DB = {VOICE: (-23, -1), WHISTLE: (-18, 2), OTHER: (-17, -2)}
 # A pure note can be heard some 10 dB below a trill, so half the whistles are mixed by clarity (see `Source`).
 # Below the least clarity nothing can be learnt. The rest are as loud as birds are, so that loudness tells nothing.
 LEAST_CLARITY, WHISTLE_CLARITIES = 10, (15, 180)
@@ -44,6 +44,8 @@ LOUD_SHARE, PHONE_SHARE = 0.13, 0.07
 UNUSED_LABELS = ("children_playing", "whistle_lips")
 LABEL_WEIGHTS = {"scream": 2.5, "shout_angry": 1.6, "shout_fearful": 1.6, "cry_adult": 1.5, "ambient": 0.3}
 LABEL_WEIGHTS |= dict.fromkeys(["cough", "sneeze", "cry_baby", "throat_clear"], 0.4)
+# An electronic beep is a pealess whistle's double: a network that learns to ignore one ignores the other.
+LABEL_WEIGHTS |= {"clock_alarm": 0.02, "crickets": 0.6, "insects": 0.6}
 # Those that are most like a call.
 LABEL_WEIGHTS |= dict.fromkeys(["cat", "cow", "crow", "door_creak", "hen", "pig", "rooster", "sheep"], 2.0)
 LABEL_WEIGHTS |= dict.fromkeys(["car_horn", "chainsaw", "dog", "siren", "birds"], 1.5)
@@ -112,7 +114,7 @@ def random_whistle(rng: np.random.Generator) -> Sound:
     pea = rng.random() < 0.5
     return sounds.synthesise_whistle(
         rng,
-        rng.uniform(1900, 4600) if rng.random() < 0.5 else rng.uniform(2000, 3400),
+        rng.uniform(1900, 4600) if rng.random() < 0.7 else rng.uniform(2500, 3600),
         int(rng.choice([1, 1, 2, 3])),
         pea=pea,
         blast_s=0.2 * 10 ** (rng.random() ** 1.4),
@@ -120,7 +122,7 @@ def random_whistle(rng: np.random.Generator) -> Sound:
         unsteadiness=10 ** rng.uniform(-3.2, -1.9),
         chambers=1 if rng.random() < (0.85 if pea else 0.55) else int(rng.integers(2, 4)),
         swoop=rng.uniform(0.01, 0.2) if rng.random() < (0.6 if pea else 0.35) else 0,
-        roughness=rng.uniform(0.005, 0.045) if rng.random() < (0.75 if pea else 0.35) else 0,
+        roughness=rng.uniform(0.005, 0.045) if rng.random() < (0.7 if pea else 0.2) else 0,
     )
 
 
@@ -303,7 +305,7 @@ class Examples:
         if kind == WHISTLE:
             sound, label = random_whistle(rng), "whistle"
         elif kind == VOICE:
-            sound, label = self._excerpt(self._voices.draw(rng)[0], rng.normal(0.02, 0.11)), "voice"
+            sound, label = self._excerpt(self._voices.draw(rng)[0], rng.normal(0.04, 0.14)), "voice"
         elif rng.random() < 0.02:
             sound, label = random_clicks(rng), "clicks"
         else:
