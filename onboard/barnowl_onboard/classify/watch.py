@@ -17,8 +17,8 @@ STEP_S = 0.5
 STEADY_OVER_S = 5.0
 HOLD_S = 10.0
 # Both lie just above anything that the shipped models make of the validation negatives.
-HELICOPTER_SCORE = 0.9
-DRONE_SCORE = 0.9
+HELICOPTER_SCORE = 0.73
+DRONE_SCORE = 0.992
 # One bang must not outvote, or hide, the other seconds.
 _MOST_LOG_ODDS = 8.0
 _STEP_SAMPLES = round(STEP_S * AUDIO_RATE_HZ)

@@ -29,6 +29,8 @@ LONGEST_FILLED_GAP_S = 1.0
 SIGNAL_BLASTS, SIGNAL_GAP_S, SIGNAL_PITCH_SHARE = 3, 2.5, 0.05
 # A motor's whine can pass for one faint blast, but seldom for three: those may each be this far under the threshold.
 FAINT_BLAST_LOGITS = 2.3
+# So may a single one that is louder than any whine, and than any bird heard from the air.
+LOUD_BLAST_SNR_DB = -6.0
 SIGNAL_BONUS = 0.08
 
 
@@ -149,7 +151,8 @@ class CallDetector:
         )
         if label == "whistle":
             event = self._count_blasts(event)
-        return [event] if run.margin >= 0 or event.blasts >= SIGNAL_BLASTS else []
+        believed = run.margin >= 0 or event.blasts >= SIGNAL_BLASTS or event.snr_db >= LOUD_BLAST_SNR_DB
+        return [event] if believed else []
 
     def _count_blasts(self, event: SoundEvent) -> SoundEvent:
         last = self._last_whistle

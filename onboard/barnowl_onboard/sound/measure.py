@@ -44,7 +44,7 @@ def measure_voice(spectra: Powers, first: int, end: int) -> Measurement:
     span = min(LOUDEST_FRAMES, len(excess))
     totals = np.cumsum(np.pad(excess, ((1, 0), (0, 0))), axis=0)
     means = (totals[span:] - totals[:-span]) / span
-    powers = np.where(means > 3 * spread, means, 0)[:, LOWEST_BIN:].sum(axis=1)
+    powers = np.where(means > 2 * spread, means, 0)[:, LOWEST_BIN:].sum(axis=1)
     noise_power = float(noise[LOWEST_BIN:].sum())
     return Measurement(max(float(powers.max()), 1e-3 * noise_power), noise_power, (first, end))
 

@@ -27,6 +27,7 @@ _SHORTEST_REDUCED_PX = 13.0  # anything shorter in a reduced copy is seen better
 _SMALLEST_COPY_PX = 24
 _SHARP_LENGTH_PX = 32.0
 _SIZE_RANGE_M = (0.15, 3.6)  # a face through leaves, to outstretched arms with the height a third wrong
+_USUAL_LEAST_M = 0.7  # the box of someone standing, from above. Smaller ones are mostly clods and stones
 _BLUR_PX = 6  # from far away, the lens sets the size of a box
 _LEAST_HEAT = 0.03  # below this lies plain ground
 _MAX_CELLS, _MAX_BOXES = 3000, 300
@@ -98,12 +99,13 @@ class PersonDetector:
     def _search_scale(self, grey: NDArray[np.uint8], ground_pixel_m: float) -> Iterator[list[Box]]:
         """The finest copy in which a body fits the network, and coarser ones until a blurred body looks sharp."""
         shortest_px, longest_px = (size_m / ground_pixel_m for size_m in _SIZE_RANGE_M)
-        reduction = 1
+        reduction, doubted = 1, partial(_doubted_if_small, usual_px=_USUAL_LEAST_M / ground_pixel_m)
         while True:
             length_px = PERSON_LENGTH_M / (ground_pixel_m * reduction)
             last = length_px <= _SHARP_LENGTH_PX or min(grey.shape) < _SMALLEST_COPY_PX
             if last or length_px <= heatmap.LONGEST_PX:
-                yield self._search(grey, reduction, shortest_px, longest_px + _BLUR_PX)
+                boxes = self._search(grey, reduction, shortest_px, longest_px + _BLUR_PX)
+                yield [box for box in map(doubted, boxes) if box.score >= self.min_score]
             if last:
                 return
             grey, reduction = _halve(grey), reduction * 2
@@ -134,6 +136,11 @@ class PersonDetector:
             )
             if shortest_px <= max(width, height) <= longest_px
         ]
+
+
+def _doubted_if_small(box: Box, usual_px: float) -> Box:
+    share = max(box.right - box.left, box.bottom - box.top) / usual_px
+    return box if share >= 1 else box._replace(score=_rescaled(box.score, 1, 5 * math.log(share)))
 
 
 def _halve(grey: NDArray[np.uint8]) -> NDArray[np.uint8]:

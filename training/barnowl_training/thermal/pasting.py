@@ -15,6 +15,7 @@ from barnowl_sim.bodies import Layer, Pose, render_animal, render_body, render_r
 _SPRITE_PIXEL_M = 0.025
 _POSES: list[Pose] = ["lying", "curled", "sitting", "standing"]
 _LEAST_VISIBLE_SHARE = 0.15
+_SEARCH_LENGTHS_PX = (15, 28)  # a body from about 30 m, behind a 4 mm lens
 _LEAST_DECOY_PX = 16  # smaller than this, a warm rock or a deer cannot be told from a person, and must not be dismissed
 
 
@@ -64,18 +65,21 @@ def cut_out_people(grey: NDArray[np.uint8], people: Floats) -> list[Layer]:
 def populate(rng: np.random.Generator, crop: Layer, cover: Layer | None, sprites: Sprites) -> list[list[float]]:
     """Pastes things into `crop`, beneath the trees' `cover`. Returns the visible people: left, top, width, height."""
     length_px = float(np.exp(rng.uniform(np.log(9), np.log(100)))) if rng.random() < 0.95 else rng.uniform(100, 240)
+    if rng.random() < 0.35:
+        length_px = rng.uniform(*_SEARCH_LENGTHS_PX)
     scale = length_px * _SPRITE_PIXEL_M / PERSON_LENGTH_M
     taken: list[list[float]] = []
     people = []
     for _ in range(int(rng.integers(1, 3 if length_px > 50 else 6))):
-        if sprites.real_bodies and length_px < 45 and rng.random() < 0.2:
+        if sprites.real_bodies and length_px < 45 and rng.random() < 0.45:
+            # Real people are nearly all upright, so without these a warm shape that lies flat is taken for a lamp.
             real = _pick(rng, sprites.real_bodies)
-            sprite = _posed(rng, real, length_px / max(real.shape), upright=False)
+            sprite = _posed(rng, real, 1.15 * length_px / max(real.shape), upright=False)
         else:
             sprite = _posed(rng, _pick(rng, sprites.bodies), scale * rng.uniform(0.8, 1.2), upright=rng.random() < 0.5)
-        if max(sprite.shape) > _LEAST_DECOY_PX + 4 and (cover is not None or rng.random() < 0.5):
+        if max(sprite.shape) > _LEAST_DECOY_PX + 4 and (cover is not None or rng.random() < 0.3):
             sprite = _hidden(rng, sprite, sprites)
-        if box := _paste(rng, crop, sprite, cover, taken, rng.uniform(70, 270)):
+        if box := _paste(rng, crop, sprite, cover, taken, rng.uniform(50, 250)):
             people.append(box)
     for _ in range(int(rng.choice((0, 0, 1, 3)))):
         is_rock = rng.random() < 0.65

@@ -40,12 +40,12 @@ def public_recipe(data: Path) -> Recipe:
     negatives = [Picture(_stretched(~one.grey)) for one in [one for one in aerial if not len(one.people)][::4]]
     real_bodies = [sprite for picture in aerial for sprite in cut_out_people(picture.grey, picture.people)]
     pools = [
-        Pool(_around_people(rng, aerial), share=0.3, pasted_share=0.1, as_filmed_share=0.68, tiled_share=0.6),
-        Pool(anywhere(rng, aerial), share=0.08, pasted_share=0.9, as_filmed_share=0.1),
+        Pool(_around_people(rng, aerial), share=0.33, pasted_share=0.1, as_filmed_share=0.68, tiled_share=0.6),
+        Pool(anywhere(rng, aerial), share=0.16, pasted_share=0.95, as_filmed_share=0.05),
         Pool(_around_people(rng, harbour), share=0.04, pasted_share=0.15, as_filmed_share=0.3, tiled_share=0.2),
         Pool(anywhere(rng, clutter), share=0.04, pasted_share=0.5),
         Pool(anywhere(rng, negatives), share=0.03, pasted_share=0.9),
-        Pool(anywhere(rng, wild), share=0.21, pasted_share=0.9),
+        Pool(anywhere(rng, wild), share=0.19, pasted_share=0.9),
     ]
     mined = aerial + clutter + harbour[1::2] + negatives[::2] + wild
     return Recipe(pools, render_sprites(rng, 4000, real_bodies), mined, learning_rate=2e-3)

@@ -45,6 +45,9 @@ def _ground(rng: np.random.Generator) -> Layer:
     if rng.random() < 0.5:
         tussocks = cv2.blur(_fractal(rng, 0.1, rng.uniform(3, 10)), (1, int(rng.integers(1, 5))))
         ground += tussocks * np.clip(smooth_noise(rng, _SHAPE, 120) + 0.5, 0, 1.5) * rng.uniform(0.03, 0.13)
+    if rng.random() < 0.4:  # clods and blades that catch the sun, thinning out into shade
+        clods = cv2.blur(_fractal(rng, rng.uniform(0, 0.6), rng.uniform(3, 8)), (int(rng.integers(1, 4)), 1))
+        ground += np.maximum(clods + smooth_noise(rng, _SHAPE, 140) - rng.uniform(0.6, 2), 0) * rng.uniform(0.06, 0.25)
     lines = np.zeros(_SHAPE, np.float32)
     for _ in range(rng.choice([0, 0, 2, 10])):
         steps = rng.normal(0, 14, 2) + rng.normal(0, 3, (rng.integers(6, 20), 2))
