@@ -41,7 +41,8 @@ def test_a_line_falls_in_its_bin():
 
 def test_a_beat_in_the_hiss_falls_at_its_rate():
     beating = hiss(4) * (1 + 0.5 * wave(21, 4))
-    assert FEATURES["demon"].compute(beating[: 2 * RATE_HZ]).mean(axis=0).argmax() + 1 == 21
+    demon = FEATURES["demon"].compute(beating[: 2 * RATE_HZ]).mean(axis=0).ravel()
+    assert (np.flatnonzero(demon > 0.8) + 1).mean() == 21  # the line is clipped, so its top is three bins wide
     combs = FEATURES["log-mel+difference+combs"].compute(beating)[..., 2]
     assert 8 * 16 ** ((combs[4:].mean(axis=0).argmax() + 0.5) / 64) == pytest.approx(21, rel=0.04)
 

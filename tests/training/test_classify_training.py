@@ -57,7 +57,7 @@ def test_the_gate_refuses_samples_that_do_not_help():
     from barnowl_training.classify.gan import gated_examples
 
     classes = np.arange(16) % 2
-    planes = (classes[:, None, None, None] - 0.5 + np.zeros((16, 8, 8, 1))).astype(np.float32)
+    planes = (classes[:, None, None, None] - 0.5 + np.zeros((16, 8, 128, 1))).astype(np.float32)
     real = Examples(planes, classes)
     recipe = replace(RECIPES["lofar"], steps=16, generated_per_class=16)
     gate = gated_examples(recipe, ["a", "b"], real, real, silently)

@@ -45,14 +45,15 @@ def test_the_curve_becomes_a_range():
     assert hearing_range_m(110, 83, -15.5) == pytest.approx(100, rel=0.01)  # 40 dB of spreading, 2.5 of air
 
 
-def test_examples_are_labelled_where_their_sound_lies(small_data):
+def test_examples_are_labelled_where_their_sound_lies(small_data, monkeypatch):
+    monkeypatch.setattr(examples, "LOUD_SHARE", 1)
     source = examples.Examples(read_clips(small_data, split="train"), np.random.default_rng(0))
     planes, levels_db, labels, row_shares = source.batch(150)
     assert np.isfinite(planes).all()
     names = np.array(source.labels)[labels]
     assert (levels_db[np.isin(names, ["wind", "nothing"])] == -99).all()
     whistles = np.flatnonzero((names == "whistle") & (levels_db[..., 1].max(axis=1) > -4))
-    held = planes[whistles, ..., 2].reshape(len(whistles), 16, 4, -1, examples.ROW_BANDS).max(axis=(2, 4))
+    held = planes[whistles, ..., 2].reshape(len(whistles), 16, 4, -1, examples.ROW_BANDS).mean(axis=(2, 4))
     loudest = held[np.arange(len(whistles)), levels_db[whistles, :, 1].argmax(axis=1), -examples.WHISTLE_ROWS :]
     assert np.mean(loudest.argmax(axis=1) == row_shares[whistles].argmax(axis=1)) > 0.5
 

@@ -66,6 +66,7 @@ class CallDetector:
         if self._network.input_shape != (1, *INPUT_SHAPE):
             raise InputError(f"{model}: this model does not fit this code (its input differs); train it again")
         self._thresholds = (card.voice_threshold, card.whistle_threshold)
+        self._faint_logits = min(FAINT_BLAST_LOGITS, max(card.whistle_threshold, 0))  # never below even odds
         self._blanks: deque[tuple[float, float]] = deque(maxlen=32)
         self._last_whistle: SoundEvent | None = None
         self._restart()
@@ -132,7 +133,7 @@ class CallDetector:
 
     def _close(self, label: SoundLabel) -> list[SoundEvent]:
         run = self._runs.pop(label)
-        if run.margin < (-FAINT_BLAST_LOGITS if label == "whistle" else 0):
+        if run.margin < (-self._faint_logits if label == "whistle" else 0):
             return []
         oldest, spectra = self._scorer.recent_spectra()
         first, end = run.first * SLOT_FRAMES - oldest, (run.last + 1) * SLOT_FRAMES - oldest

@@ -73,7 +73,7 @@ def measure_whistle(spectra: Powers, first: int, end: int) -> Measurement:
     steady = _smooth(sounding, 5) > 0.9
     spectrum = excess[steady if steady.sum() >= SHORTEST_BLAST_FRAMES else sounding].mean(axis=0)[band]
     centre = float(np.average(np.arange(band.start, band.stop), weights=np.maximum(spectrum, SILENCE)))
-    sigmas = max(clarity * np.sqrt(sounding.sum() / BLOCK_FRAMES), 1)
+    sigmas = max(clarity * (int(sounding.sum()) / BLOCK_FRAMES) ** 0.5, 1)
     return Measurement(
         max(float(spectrum.sum()), 1e-4 * noise_power),
         noise_power,

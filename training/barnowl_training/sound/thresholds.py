@@ -17,7 +17,7 @@ NEGATIVE_SNR_DB = -10
 NEGATIVE_REPEATS = 2
 SYNTHETIC_AIRFRAMES = 10
 # The shares of other sounds that may pass for a voice, and for a whistle.
-ALLOWED_SHARES = (0.07, 0.03)
+ALLOWED_SHARES = (0.06, 0.03)
 ROTOR_MARGIN_LOGITS = 0.2
 
 
