@@ -1,5 +1,7 @@
 """The frame path: find people in a frame, place them, and hand them to the contact book."""
 
+import math
+
 import numpy as np
 
 from barnowl.camera import Camera
@@ -7,7 +9,7 @@ from barnowl.records import Detection, Frame
 from barnowl.settings import Settings
 from barnowl.terrain import Terrain
 from barnowl_onboard.contacts.book import ContactBook
-from barnowl_onboard.contacts.tracklets import Sighting
+from barnowl_onboard.contacts.tracklets import USUAL_IN_VIEW_S, Sighting
 from barnowl_onboard.geolocation.estimates import BIASES, Estimate
 from barnowl_onboard.geolocation.poses import NoPose, Pose, PoseTrack
 from barnowl_onboard.geolocation.view import View
@@ -44,7 +46,8 @@ class Watcher:
                 else:
                     placed.append(Sighting(frame.at_s, detection, place))
         with self._stopwatch.timing("contacts"):
-            book.see(frame, interval_s, placed, pose.height_source if isinstance(pose, Pose) else None)
+            source = pose.height_source if isinstance(pose, Pose) else None
+            book.see(frame, interval_s, placed, source, _in_view_s(frame, view))
             book.see_unplaced(frame, interval_s, unplaced, reason)
         return view if isinstance(view, View) else None
 
@@ -63,6 +66,13 @@ def _trusted_pixel_m(view: View | NoPose) -> float | None:
     if isinstance(view, NoPose) or view.pose.ground_sigma_m > view.pose.height_agl_m / 3:
         return None
     return view.ground_pixel_m
+
+
+def _in_view_s(frame: Frame, view: View | NoPose) -> float:
+    """How long the ground takes to cross the frame."""
+    if isinstance(view, NoPose) or (pixel_m := view.ground_pixel_m) is None:
+        return USUAL_IN_VIEW_S
+    return float(min(frame.pixels.shape) * pixel_m / max(math.hypot(*view.pose.velocity_m_s[:2]), 0.1))
 
 
 def _place_in_image(frame: Frame, detection: Detection) -> Estimate:

@@ -138,3 +138,17 @@ def test_one_hearing_joins_a_lone_body_but_not_one_of_a_crowd(others_m, joined):
     book = fly(lambda _: [(3, 3), *others_m])
     whistle(book, (3, 3), np.random.default_rng(0), every_s=60, start_s=8)
     assert (book.callers[0].merged_into is not None) == joined
+
+
+@pytest.mark.parametrize(("score", "found"), [(0.9, 1), (0.6, 0)])
+def test_half_a_second_through_trees_counts_only_if_it_is_clear(score, found):
+    assert len(bodies(fly(lambda _: [(0, 0)], lines=1, score=lambda at_s: score * (9 < at_s < 9.55)))) == found
+
+
+def test_a_faint_hearing_of_a_wrong_pitch_is_no_second_caller_and_moves_nothing():
+    book = ContactBook()
+    whistle(book, (25, 10), np.random.default_rng(0))
+    before_m = book.callers[0].disc.position_m
+    book.hear(Hearing(SoundEvent(66, 67, "whistle", 0.6, -55, -25, 4500), pose_at(66), None))
+    (caller,) = book.callers
+    assert (caller.disc.position_m == before_m).all()

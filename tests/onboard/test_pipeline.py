@@ -10,6 +10,7 @@ import pytest
 
 from barnowl.records import AudioBlock, Frame, Position, Tick, VehicleStatus
 from barnowl.wire import Contact, Media, Status, Track
+from barnowl_onboard.fusion.judge import Fusion, Verdict
 from barnowl_onboard.pipeline import Pipeline
 from barnowl_sim.carriers import UTC_AT_ZERO_S, BuiltIn
 from barnowl_sim.flight import SimulatedFlight
@@ -98,3 +99,13 @@ def test_a_mark_that_is_stuck_to_the_image_is_no_contact(samples):
     person = max(frames, key=lambda frame: np.count_nonzero(frame.pixels[40:-40] > np.median(frame.pixels) + 300))
     stuck = [replace(sample, pixels=person.pixels) if isinstance(sample, Frame) else sample for sample in samples]
     assert not run([sample for sample in stuck if sample.at_s > 5], without=AudioBlock)[0]
+
+
+@pytest.mark.parametrize(("sure_heat", "without", "raised"), [(0.6, AudioBlock, 1), (1.1, AudioBlock, 0), (1.1, (), 1)])
+def test_what_fusion_doubts_is_raised_by_sure_heat_or_by_sound(samples, monkeypatch, sure_heat, without, raised):
+    monkeypatch.setattr(Fusion, "judge", lambda *_: Verdict(0.01, "heat"))
+    monkeypatch.setattr("barnowl_onboard.reporting.contacts.SURE_HEAT", sure_heat)
+    contacts, messages = run(samples, without)
+    seen = [contact.number for contact in contacts if contact.sightings]
+    assert len(seen) == raised
+    assert sorted({media.number for media in only(Media, messages) if media.role == "crop"}) == seen

@@ -53,7 +53,7 @@ def test_examples_are_labelled_where_their_sound_lies(small_data, monkeypatch):
     names = np.array(source.labels)[labels]
     assert (levels_db[np.isin(names, ["wind", "nothing"])] == -99).all()
     whistles = np.flatnonzero((names == "whistle") & (levels_db[..., 1].max(axis=1) > -4))
-    held = planes[whistles, ..., 2].reshape(len(whistles), 16, 4, -1, examples.ROW_BANDS).mean(axis=(2, 4))
+    held = planes[whistles, ..., 2].reshape(len(whistles), 16, 4, -1, examples.ROW_BANDS).max(axis=(2, 4))
     loudest = held[np.arange(len(whistles)), levels_db[whistles, :, 1].argmax(axis=1), -examples.WHISTLE_ROWS :]
     assert np.mean(loudest.argmax(axis=1) == row_shares[whistles].argmax(axis=1)) > 0.5
 

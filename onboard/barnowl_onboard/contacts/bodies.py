@@ -26,6 +26,7 @@ class Body:
     looks: list[Tracklet] = field(default_factory=list)
     """The latest few, in the order that they came. The last may still be in view."""
     merged_into: int | None = None
+    stands_for_another: bool = False
     past_pictures: list[Picture] = field(default_factory=list)
     """The best from the looks that have ended."""
     _dropped_sightings: int = 0

@@ -9,15 +9,16 @@ from scipy.optimize import linear_sum_assignment
 
 from barnowl.records import Frame, HeightSource
 from barnowl_onboard.contacts.bodies import MAY_WALK_SIGMAS, SAME_BODY_SIGMAS, WALKER_MEMORY_S, Body
-from barnowl_onboard.contacts.callers import Caller, Disc, Hearing
-from barnowl_onboard.contacts.tracklets import Sighting, Tracker, Tracklet
+from barnowl_onboard.contacts.callers import SAME_CALLER_LOG_ODDS, Caller, Disc, Hearing
+from barnowl_onboard.contacts.tracklets import USUAL_IN_VIEW_S, Sighting, Tracker, Tracklet
 
 RUNNING_M_S = 2.5
 UNPLACED_DRIFT_M_S = 10.0  # with no pose, the aircraft's own motion is not taken out
 SAME_BODY_WITHIN_M = 30.0
 RECENT_CALLERS = 16
-UNPLACED_CALLER_MEMORY_S = 60.0
-SAME_CALLER_LOG_ODDS = -2.0  # a second caller is less likely, before listening, than the first one again
+CALLER_MEMORY_S = 60.0
+# A fainter sound's pitch and level can be a motor's, so they cannot show that a second person is calling.
+CLEAR_SNR_DB = -14.0
 
 # A sound joins a body only if the body is far likelier to be its source than to lie there by chance: a wrong join
 # would leave a hidden person off the map. Chance is judged by how many other bodies there are nearby.
@@ -38,10 +39,15 @@ class ContactBook:
         self._changed: dict[Body | Caller, None] = {}
 
     def see(
-        self, frame: Frame, interval_s: float, sightings: Sequence[Sighting], height_source: HeightSource | None
+        self,
+        frame: Frame,
+        interval_s: float,
+        sightings: Sequence[Sighting],
+        height_source: HeightSource | None,
+        in_view_s: float = USUAL_IN_VIEW_S,
     ) -> None:
         """One frame's sightings that have a place on the ground."""
-        for look in self._on_ground.see(frame, interval_s, sightings):
+        for look in self._on_ground.see(frame, interval_s, sightings, in_view_s):
             look.height_source = height_source
             if look not in self._body_of:
                 self._assign(look)
@@ -128,6 +134,7 @@ class ContactBook:
             return body
         only_look.known_to_walk = same.moving and only_look.motion.sigmas > MAY_WALK_SIGMAS
         same.take(only_look)
+        same.stands_for_another = True
         body.merged_into, self._changed[body] = same.number, None
         return same
 
@@ -137,13 +144,13 @@ class ContactBook:
     def _same_caller(self, hearing: Hearing) -> Caller | None:
         event, pose = hearing.event, hearing.pose
         alike = [caller for caller in self.callers[-RECENT_CALLERS:] if caller.best.event.label == event.label]
+        recent = [caller for caller in alike if event.start_s - caller.last_s < CALLER_MEMORY_S]
         if pose is None:
-            recent = (caller for caller in alike if event.start_s - caller.last_s < UNPLACED_CALLER_MEMORY_S)
             return next((caller for caller in recent if caller.disc is None), None)
         fits = {caller: caller.disc.fit(event, pose) for caller in alike if caller.disc}
-        return max(
-            (caller for caller in fits if fits[caller] > SAME_CALLER_LOG_ODDS), key=fits.__getitem__, default=None
-        )
+        unclear = recent if event.snr_db < CLEAR_SNR_DB else []
+        possible = (caller for caller in fits if fits[caller] > SAME_CALLER_LOG_ODDS or caller in unclear)
+        return max(possible, key=fits.__getitem__, default=None)
 
     def _join(self, caller: Caller) -> None:
         if caller.disc is None:

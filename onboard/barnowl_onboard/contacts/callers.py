@@ -16,6 +16,7 @@ from barnowl_onboard.geolocation.poses import Pose
 
 SPEED_OF_SOUND_M_S = 343.0
 CELLS_ACROSS = 161
+SAME_CALLER_LOG_ODDS = -2.0  # a second caller is less likely, before listening, than the first one again
 MIN_RADIUS_M = 8.0  # echoes and wind leave at least this
 
 Grid = NDArray[np.floating]
@@ -34,10 +35,13 @@ class _Acoustics:
 
 ACOUSTICS: dict[SoundLabel, _Acoustics] = {
     "voice": _Acoustics(cell_m=2.5, snr_at_1_m_db=4.0, snr_sigma_db=7.5, level_sigma_db=4.0, absorption_db_m=0.005),
-    "whistle": _Acoustics(cell_m=4.0, snr_at_1_m_db=18.0, snr_sigma_db=7.0, level_sigma_db=2.5, absorption_db_m=0.02),
+    "whistle": _Acoustics(cell_m=4.0, snr_at_1_m_db=18.0, snr_sigma_db=7.0, level_sigma_db=3.0, absorption_db_m=0.02),
 }
-PITCH_SIGMA = 0.004  # one whistle's pitch from blast to blast, as a share; Doppler at 5 m/s is 0.015
+PITCH_SIGMA = 0.005  # one whistle's pitch from blast to blast, as a share; Doppler at 5 m/s is 0.015
 WHISTLE_PITCH_SPREAD = 0.25  # between whistles, as a natural logarithm
+# The aircraft is flown where people are likely to be, so ground counts for half at this distance from it.
+LIKELY_WITHIN_M = 50.0
+SAME_SIGNAL_S = 1.5  # blasts this close share one effort and one posture
 LEVEL_SPREAD_DB = 8.0  # between the received levels of unrelated sounds
 
 
@@ -58,7 +62,7 @@ class _Constant:
     def surprise(self, value: Grid, sigma: float) -> Grid:
         """Minus the log likelihood of a new measurement. Student's t, so that one wild hearing cannot rule."""
         variance = self.variance + sigma**2
-        surprise: Grid = 3 * np.log1p((value - self.mean) ** 2 / (5 * variance)) + math.log(math.tau * variance) / 2
+        surprise: Grid = 8 * np.log1p((value - self.mean) ** 2 / (15 * variance)) + math.log(math.tau * variance) / 2
         return surprise
 
     def updated(self, value: Grid, sigma: float) -> "_Constant":
@@ -80,6 +84,7 @@ class Disc:
         # The microphone is not calibrated, but the rotors are a yardstick: they say roughly how loud the source is.
         snr_at_1_m_db = level_db - event.level_dbfs + event.snr_db
         self._cost: Grid = ((snr_at_1_m_db - acoustics.snr_at_1_m_db) / acoustics.snr_sigma_db) ** 2 / 2
+        self._cost += np.log1p((steps_m**2 + steps_m[:, None] ** 2) / LIKELY_WITHIN_M**2)
         self._height_m = pose.height_agl_m
         self._settle()
 
@@ -91,14 +96,17 @@ class Disc:
         likelihood = float(np.sum(self._chance * np.exp(-self._surprise(event, *self._at_source(event, pose)))))
         return math.log(likelihood + 1e-30) + unrelated
 
-    def add(self, event: SoundEvent, pose: Pose) -> None:
+    def add(self, event: SoundEvent, pose: Pose, *, same_signal: bool) -> None:
+        """A later blast of one signal repeats its level, errors and all. Its pitch is worth measuring again."""
         level_db, log_pitch = self._at_source(event, pose)
-        self._cost = self._cost + self._surprise(event, level_db, log_pitch)
-        self._level = self._level.updated(level_db, self._acoustics.level_sigma_db)
+        if not same_signal:
+            self._cost = self._cost + self._level.surprise(level_db, self._acoustics.level_sigma_db)
+            self._level = self._level.updated(level_db, self._acoustics.level_sigma_db)
+            self._count += 1
         if log_pitch is not None:
             sigma = _pitch_sigma(event)
+            self._cost = self._cost + (self._pitch.surprise(log_pitch, sigma) if self._pitch else 0)
             self._pitch = self._pitch.updated(log_pitch, sigma) if self._pitch else _Constant(log_pitch, sigma**2)
-        self._count += 1
         self._height_m = min(self._height_m, pose.height_agl_m)
         self._settle()
 
@@ -159,9 +167,10 @@ class Caller:
     """The body that it agrees with for now. Later hearings may part them again."""
 
     def add(self, hearing: Hearing) -> None:
-        # Blasts of one signal come from one place, and would count its errors several times over.
-        if self.disc and hearing.pose and hearing.event.start_s - self.last_s > 1.0:
-            self.disc.add(hearing.event, hearing.pose)
+        """One that does not fit was measured wrongly, and is only counted."""
+        event, pose = hearing.event, hearing.pose
+        if self.disc and pose and self.disc.fit(event, pose) > SAME_CALLER_LOG_ODDS:
+            self.disc.add(event, pose, same_signal=event.start_s - self.last_s < SAME_SIGNAL_S)
         self.last_s = hearing.event.end_s
         self.sounds += 1
         if hearing.event.score > self.best.event.score:

@@ -13,7 +13,11 @@ from barnowl_onboard.contacts.pictures import Picture
 from barnowl_onboard.geolocation.estimates import Estimate
 
 CONFIRM_STRENGTH = 0.4
-STRENGTH_TIME_S = 0.3  # a score counts in full once it has lasted a few of these, at any frame rate
+# A score counts in full once it has lasted a few time constants, at any frame rate. The constant is a share of the time
+# that the ground stays in view. A glimpse through trees lasts only the shortest, so it must score higher.
+SHORTEST_MEAN_S, LONGEST_MEAN_S, MEAN_SHARE_OF_VIEW = 0.3, 1.2, 0.28
+GLIMPSE_SHARE = 0.6
+USUAL_IN_VIEW_S = 2.0
 LOST_AFTER_S = 2.0  # longer than the shutter's 1.4 s
 STILLS_INTERVAL_S = 1.0  # frames this far apart may show a person only once
 KEPT_SIGHTINGS = 250
@@ -49,6 +53,8 @@ class Tracklet:
         self.count = 0
         self.strength = 0.0
         """The running mean of its scores, in which a frame that misses it scores zero."""
+        self.glimpse = 0.0
+        """The same over the shortest time."""
         self.peak_strength = 0.0
         self.beside: set[Tracklet] = set()
         """Those seen in one frame with it, which cannot be the same body."""
@@ -60,12 +66,13 @@ class Tracklet:
         self.known_to_walk = False
         self._motion: Motion | None = None
 
-    def add(self, sighting: Sighting, picture: Picture, weight: float) -> None:
+    def add(self, sighting: Sighting, picture: Picture, weight: float, glimpse_weight: float) -> None:
         self.last, self._motion = sighting, None
         self._sightings.append(sighting)
         self.count += 1
         self.strength += weight * sighting.detection.score
-        self.peak_strength = max(self.peak_strength, self.strength)
+        self.glimpse += glimpse_weight * sighting.detection.score
+        self.peak_strength = max(self.peak_strength, self.strength, GLIMPSE_SHARE * self.glimpse)
         if not self.pictures or int(self.pictures[-1].at_s) != int(sighting.at_s):
             self.pictures = [*sorted(self.pictures, key=lambda kept: kept.merit)[-2:], picture]
         elif picture.merit > self.pictures[-1].merit:
@@ -126,17 +133,21 @@ class Tracker:
         self.live: list[Tracklet] = []
         self._max_speed_m_s = max_speed_m_s
 
-    def see(self, frame: Frame, interval_s: float, sightings: Sequence[Sighting]) -> list[Tracklet]:
+    def see(
+        self, frame: Frame, interval_s: float, sightings: Sequence[Sighting], in_view_s: float = USUAL_IN_VIEW_S
+    ) -> list[Tracklet]:
         """Take one frame's sightings, `interval_s` after the frame before. Returns the believable tracklets in it."""
-        weight = 1 - math.exp(-interval_s / STRENGTH_TIME_S)
+        mean_s = min(max(MEAN_SHARE_OF_VIEW * in_view_s, SHORTEST_MEAN_S), LONGEST_MEAN_S)
+        weight, glimpse_weight = (1 - math.exp(-interval_s / span_s) for span_s in (mean_s, SHORTEST_MEAN_S))
         for tracklet in self.live:
             tracklet.strength *= 1 - weight
+            tracklet.glimpse *= 1 - glimpse_weight
         matched = self._match(sightings)
         seen = [matched.get(index) or Tracklet(sighting) for index, sighting in enumerate(sightings)]
         self.live += [tracklet for tracklet in seen if tracklet.count == 0]
         for tracklet, sighting in zip(seen, sightings, strict=True):
             others = tuple(other.detection for other in sightings if other is not sighting)
-            tracklet.add(sighting, Picture(frame, sighting.detection, others), weight)
+            tracklet.add(sighting, Picture(frame, sighting.detection, others), weight, glimpse_weight)
             tracklet.beside.update(other for other in seen if other is not tracklet)
         enough = 1 if interval_s >= STILLS_INTERVAL_S else 2
         return [

@@ -24,6 +24,7 @@ REPORT_INTERVAL_S = 2.0  # the first report goes at once
 MAX_WAITING_JOBS = 4  # past this, contacts wait their turn and their changes fold into one report
 CLIP_S = 4.0
 WORTH_A_NEW_JUDGEMENT = 0.1  # in heat score
+SURE_HEAT = 0.6  # from this heat score on, a body is raised whatever fusion makes of it
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,16 @@ class _Grounds:
 
 @dataclass
 class _Report:
-    """What the ground has been told of one contact. Only jobs touch `verdict`, and they run one at a time."""
+    """What the ground has been told of one contact. Only jobs touch the last three, and they run one at a time."""
 
     at_s: float = -math.inf
     revision: int = -1
     grounds: _Grounds = field(default_factory=_Grounds)
     clip_s: float | None = None
     verdict: Verdict = field(default_factory=lambda: Verdict(0.0, "heat"))
+    raised: bool = False
+    unsent: dict[str, Media] = field(default_factory=dict)
+    """By role."""
 
 
 class ContactReporter:
@@ -110,6 +114,9 @@ class ContactReporter:
         crops = [picture.crop for picture in pictures] if judging else []
         frame = best.pixels if best and best.is_whole and best is not report.grounds.best_picture else None
         clip = self._new_clip(subject, report, hearing, now_s)
+        needs_verdict = isinstance(subject, Body) and not (
+            hearing or heat_score >= SURE_HEAT or subject.stands_for_another
+        )
         if judging:
             report.grounds = grounds
         for picture in subject.past_pictures if isinstance(subject, Body) else ():
@@ -122,6 +129,12 @@ class ContactReporter:
             media = self._pictures(contact, best, frame) if best and frame is not None else []
             if clip:
                 media.append(self._media(contact, "clip", clip[0], clip_ogg(clip[1])))
+            report.unsent |= {one.role: one for one in media}
+            # What both stages doubt waits for more evidence. Once raised, a contact is never withheld again.
+            report.raised |= not needs_verdict or report.verdict.confidence >= self._fusion.card.doubtful_below
+            if not report.raised:
+                return []
+            media, report.unsent = list(report.unsent.values()), {}
             return [_with_verdict(contact, report.verdict), *media]
 
         return work

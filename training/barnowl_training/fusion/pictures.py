@@ -12,7 +12,7 @@ from barnowl.records import Detection, Pixels
 from barnowl_onboard.fusion.features import CONTEXT, SMALLEST_CROP_PX, Plane, cut_crop, image_input
 from barnowl_onboard.thermal.detector import PersonDetector
 from barnowl_training.thermal.crops import CropMaker, Picture, Pool, scaled
-from barnowl_training.thermal.pasting import render_sprites
+from barnowl_training.thermal.pasting import cut_out_people, render_sprites
 from barnowl_training.thermal.recipes import anywhere, wilderness_pictures
 from barnowl_training.thermal.scoring import as_boxes, centred_in
 
@@ -61,12 +61,13 @@ def rendered_scenes(
 
     With `decoys`, rocks and animals take the bodies' place, and theirs are the boxes.
     """
-    sprites = render_sprites(rng, count // (4 if decoys else 12) + 8, [])
+    real_bodies = [sprite for picture, _ in real for sprite in cut_out_people(picture.grey, picture.people)]
+    sprites = render_sprites(rng, count // (4 if decoys else 12) + 8, real_bodies)
     maker = CropMaker(replace(sprites, bodies=sprites.animals + sprites.rocks) if decoys else sprites)
     wilderness = Pool(anywhere(rng, wilderness_pictures(rng, count // 100 + 1)), 1, 0.8)
     places = Pool(anywhere(rng, (picture for picture, _ in real)), 1, 0.8)
     for number in range(count):
-        grey, people, dont_care = maker.crop(rng, places if real and rng.random() < 0.35 else wilderness)
+        grey, people, dont_care = maker.crop(rng, places if real and rng.random() < 0.55 else wilderness)
         yield Picture(grey.clip(0, 255).astype(np.uint8), people, dont_care), f"rendered/{number}"
 
 
@@ -136,7 +137,7 @@ def mine_patches(data: Path, model: Path, rendered: int, every: int = 1) -> list
     return [[_bounded(found.crop) for found in pool] for pool in pools]
 
 
-POOL_SHARES = ((0.2, True), (0.11, True), (0.19, True), (0.21, False), (0.08, False), (0.18, False), (0.03, False))
+POOL_SHARES = ((0.19, True), (0.08, True), (0.23, True), (0.21, False), (0.08, False), (0.18, False), (0.03, False))
 """Each pool's share of the training crops, and whether it holds people."""
 
 
@@ -146,7 +147,7 @@ def draw_training_crop(pools: Sequence[Sequence[Pixels]], side_px: int, rng: np.
     choice = int(rng.choice(len(pools), p=shares / shares.sum()))
     patch = pools[choice][int(rng.integers(len(pools[choice])))][:, :: rng.choice((-1, 1))].astype(np.float32)
     side = len(patch)
-    if rng.random() < 0.45:
+    if rng.random() < 0.7:
         turn = cv2.getRotationMatrix2D(((side - 1) / 2, (side - 1) / 2), rng.uniform(0, 360), 1)
         patch = np.asarray(cv2.warpAffine(patch, turn, (side, side), None, cv2.INTER_CUBIC, cv2.BORDER_REFLECT))
     kept = min(round(side / PATCH_MARGIN * np.exp(rng.normal(0, 0.13))), side)
