@@ -17,7 +17,7 @@ from barnowl.records import Detection, Pixels
 from barnowl_onboard.inference import SHIPPED_MODELS, ModelCard, Network, read_card
 from barnowl_onboard.thermal import heatmap
 from barnowl_onboard.thermal.contrast import to_grey
-from barnowl_onboard.thermal.overlaps import SAME_OVERLAP, Box, one_box_each
+from barnowl_onboard.thermal.overlaps import Box, one_box_each, voted_boxes
 
 SHIPPED_MODEL = SHIPPED_MODELS / "thermal.tflite"
 PERSON_LENGTH_M = 1.7
@@ -30,7 +30,7 @@ _SIZE_RANGE_M = (0.15, 3.6)  # a face through leaves, to outstretched arms with 
 _USUAL_LEAST_M = 0.7  # the box of someone standing, from above. Smaller ones are mostly clods and stones
 _BLUR_PX = 6  # from far away, the lens sets the size of a box
 _LEAST_HEAT = 0.03  # below this lies plain ground
-_MAX_CELLS, _MAX_BOXES = 3000, 300
+_MAX_CELLS = 3000
 # A third of a cell's heat is the mean of the nine around it: a person warms several cells, and a glint only one.
 _SUPPORT = (np.full((3, 3), 1 / 27) + np.diag([0, 2 / 3, 0])).astype(np.float32)
 
@@ -127,13 +127,11 @@ class PersonDetector:
         scale, zero_point = network.output_quantisations[self._box]
         values = (outputs[self._box].reshape(-1, 4).take(cells, axis=0) - float(zero_point)) * scale
         boxes = heatmap.decode_boxes(cells, own_heat.shape[1], values) * reduction
-        kept = cv2.dnn.NMSBoxes(boxes, own_heat.take(cells), 0, SAME_OVERLAP)[:_MAX_BOXES]  # type: ignore[arg-type]
+        boxes, kept = voted_boxes(boxes, own_heat.take(cells))
         gain, offset = self.card.logit_gain, self.card.logit_offset
         return [
             Box(left, top, left + width, top + height, _rescaled(its_heat, gain, offset))
-            for (left, top, width, height), its_heat in zip(
-                boxes[kept].tolist(), heat[cells[kept]].tolist(), strict=True
-            )
+            for (left, top, width, height), its_heat in zip(boxes.tolist(), heat[cells[kept]].tolist(), strict=True)
             if shortest_px <= max(width, height) <= longest_px
         ]
 

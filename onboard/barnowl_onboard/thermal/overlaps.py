@@ -3,9 +3,17 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-SAME_OVERLAP = 0.42
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from barnowl.records import Floats
+
+SAME_OVERLAP = 0.47
 """Two boxes whose intersection over union is more than this show one person."""
 
+_VOTING_OVERLAP = 0.55
+_MAX_BOXES = 300
 _PART_INSIDE = 0.7
 _SMALLEST_PART = 200  # a hand; anything smaller may be a distant person inside a false box
 _WHOLE_SCORE_SHARE = 0.8
@@ -21,6 +29,20 @@ class Box(NamedTuple):
     @property
     def area(self) -> float:
         return (self.right - self.left) * (self.bottom - self.top)
+
+
+def voted_boxes(boxes: Floats, heats: NDArray[np.float32]) -> tuple[Floats, NDArray[np.intp]]:
+    """Of boxes (left, top, width, height) that overlap, the warmest stands, at the mean of those that agree with it.
+
+    Returns those boxes and their indices.
+    """
+    kept = np.asarray(cv2.dnn.NMSBoxes(boxes, heats, 0, SAME_OVERLAP)[:_MAX_BOXES], np.intp)  # type: ignore[arg-type]
+    (lefts, tops), (rights, bottoms) = boxes[:, :2].T, (boxes[:, :2] + boxes[:, 2:]).T
+    across = np.minimum(rights[kept, None], rights) - np.maximum(lefts[kept, None], lefts)
+    down = np.minimum(bottoms[kept, None], bottoms) - np.maximum(tops[kept, None], tops)
+    shared, areas = np.maximum(across, 0) * down, boxes[:, 2] * boxes[:, 3]
+    votes = (shared > _VOTING_OVERLAP * (areas[kept, None] + areas - shared)) * heats**2
+    return votes @ boxes / votes.sum(axis=1, keepdims=True), kept
 
 
 def one_box_each(boxes: Iterable[Box]) -> list[Box]:

@@ -1,0 +1,48 @@
+"""Floors under the figures in the models' cards, on the real test splits."""
+
+import pytest
+
+from barnowl.datasets.images import labelled_images
+from barnowl_onboard.classify.classifier import Classifier, find_model
+from barnowl_onboard.classify.watch import WATCH_MODELS
+from barnowl_onboard.thermal.detector import PersonDetector
+from barnowl_training.classify.examples import silently
+from barnowl_training.classify.watch_trials import watch_rows
+from barnowl_training.sound.evaluate import Bench
+from barnowl_training.thermal.evaluation import LOWEST_SCORE, evaluate_images
+
+pytestmark = pytest.mark.data
+
+
+@pytest.mark.parametrize(
+    ("source", "scale", "ap50", "recall"),
+    [
+        ("hit_uav", 1, 0.87, 0.885),
+        ("hit_uav", 0.5, 0.78, 0.86),
+        ("aos_forest", 1, 0.5, 0.82),
+        ("aos_field", 1, 0.9, 0.9),
+    ],
+)
+def test_the_person_detector(data, source, scale, ap50, recall):
+    figures = evaluate_images(PersonDetector(min_score=LOWEST_SCORE), labelled_images(data, source, "test"), scale)
+    assert figures["ap50"] >= ap50
+    assert figures["recall"] >= recall
+
+
+def test_the_call_detector(data):
+    bench = Bench(data)
+    calls = [clip for clip in bench.clips if clip.is_call]
+    for snr_db, floor in {0: 0.93, -10: 0.85, -15: 0.57}.items():
+        assert bench.tally(calls, snr_db, "voice").share >= floor
+    assert bench.tally([clip for clip in bench.clips if clip.role == "whistle"], -10, "whistle").share >= 0.75
+    assert bench.tally([clip for clip in bench.clips if clip.role == "negative"], -10, None).share <= 0.13
+    assert sum(len(bench.events(flight)) for flight in bench.flights) <= 1
+
+
+def test_the_airspace_watch(data):
+    models = [Classifier(find_model(name)) for name in WATCH_MODELS]
+    warnings = {row["sound"]: row.get("helicopter_warnings") for row in watch_rows(data, models, "test", silently)}
+    assert warnings["helicopter"] >= 0
+    assert warnings["helicopter + own drone"] >= 0
+    assert warnings["background"] <= 99
+    assert warnings["own drone"] == 0
