@@ -60,8 +60,9 @@ class Pipeline:
         self._history = SoundHistory()
         self._book = ContactBook()
         fusion = Fusion(settings.models.fusion)
+        least_confidence = 0.0 if settings.raise_doubtful else fusion.card.doubtful_below
         self._reporter = ContactReporter(
-            self._identity, self._book, fusion, self._history, emit, executor, self.stopwatch
+            self._identity, self._book, fusion, self._history, emit, executor, self.stopwatch, least_confidence
         )
         self._path = PathReporter(self._identity, emit, recall_curve(settings.models.thermal))
         self._camera, self._microphone = Pulse(), Pulse()

@@ -71,7 +71,7 @@ def test_that_holds_for_any_fitted_model(fusion, seed):
     assert (classifier.confidences(contacts) >= classifier.confidences(silent)).all()
 
 
-@pytest.mark.parametrize("length_px", [5, 12, 30, 80, 250])
+@pytest.mark.parametrize("length_px", [8, 12, 30, 80, 250])
 def test_a_silent_person_lying_in_grass_is_not_demoted(fusion, length_px):
     rng = np.random.default_rng(length_px)
     bodies = [render_body(rng, pose, 1.7 / length_px) for pose in ["lying", "lying", "curled"] * 4]

@@ -33,9 +33,9 @@ def samples(world):
     return list(SimulatedFlight(world, SCENARIO.settings, BuiltIn(world, SCENARIO.settings)).samples())
 
 
-def run(samples, without=(), executor=None):
+def run(samples, without=(), executor=None, settings=SCENARIO.settings):
     messages = []
-    pipeline = Pipeline(SCENARIO.settings, "f", messages.append, utc_at_zero_s=UTC_AT_ZERO_S, executor=executor)
+    pipeline = Pipeline(settings, "f", messages.append, utc_at_zero_s=UTC_AT_ZERO_S, executor=executor)
     for sample in samples:
         if not isinstance(sample, without):
             pipeline.feed(sample)
@@ -109,3 +109,7 @@ def test_what_fusion_doubts_is_raised_by_sure_heat_or_by_sound(samples, monkeypa
     seen = [contact.number for contact in contacts if contact.sightings]
     assert len(seen) == raised
     assert sorted({media.number for media in only(Media, messages) if media.role == "crop"}) == seen
+    if not raised:
+        assert (
+            len(run(samples, without, settings=SCENARIO.settings.model_copy(update={"raise_doubtful": True}))[0]) == 1
+        )

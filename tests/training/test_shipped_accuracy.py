@@ -42,7 +42,7 @@ def test_the_call_detector(data):
 def test_the_airspace_watch(data):
     models = [Classifier(find_model(name)) for name in WATCH_MODELS]
     warnings = {row["sound"]: row.get("helicopter_warnings") for row in watch_rows(data, models, "test", silently)}
-    assert warnings["helicopter"] >= 0
-    assert warnings["helicopter + own drone"] >= 0
-    assert warnings["background"] <= 99
+    assert warnings["helicopter"] >= 4
+    assert warnings["helicopter + own drone"] >= 1
+    assert warnings["background"] <= 1
     assert warnings["own drone"] == 0

@@ -24,6 +24,8 @@ class Settings(Versioned):
     """The format of this file."""
     aircraft: Name = "owl"
     """This aircraft's name on the map: up to 32 letters, digits, hyphens and underscores."""
+    raise_doubtful: bool = False
+    """Also raise what both the detector and fusion doubt: a few more people, and far more to dismiss."""
     lens: LensSettings = LensSettings()
     mount: MountSettings = MountSettings()
     geolocation: GeolocationSettings = GeolocationSettings()

@@ -58,7 +58,10 @@ class _Report:
 
 
 class ContactReporter:
-    """`executor`, which must have a single worker, takes fusion and encoding off the frame path."""
+    """`executor`, which must have a single worker, takes fusion and encoding off the frame path.
+
+    A body that is neither heard nor sure by heat is raised only if fusion gives it `least_confidence`.
+    """
 
     def __init__(
         self,
@@ -69,10 +72,12 @@ class ContactReporter:
         emit: Callable[[Upward], object],
         executor: Executor | None,
         stopwatch: Stopwatch,
+        least_confidence: float,
     ) -> None:
         self.contacts: dict[int, Contact] = {}
         self._identity, self._book, self._fusion, self._history = identity, book, fusion, history
         self._emit, self._executor, self._stopwatch = emit, executor, stopwatch
+        self._least_confidence = least_confidence
         self._reports: dict[int, _Report] = {}
         self._waiting: dict[Body | Caller, _Report] = {}
         self._jobs: deque[Future[list[Contact | Media]]] = deque()
@@ -131,7 +136,7 @@ class ContactReporter:
                 media.append(self._media(contact, "clip", clip[0], clip_ogg(clip[1])))
             report.unsent |= {one.role: one for one in media}
             # What both stages doubt waits for more evidence. Once raised, a contact is never withheld again.
-            report.raised |= not needs_verdict or report.verdict.confidence >= self._fusion.card.doubtful_below
+            report.raised |= not needs_verdict or report.verdict.confidence >= self._least_confidence
             if not report.raised:
                 return []
             media, report.unsent = list(report.unsent.values()), {}
