@@ -134,10 +134,17 @@ def test_a_sound_joins_a_body_only_where_they_agree(source_m, joined):
 
 
 @pytest.mark.parametrize(("others_m", "joined"), [([], True), ([(0, -30), (12, 35)], False)])
-def test_one_hearing_joins_a_lone_body_but_not_one_of_a_crowd(others_m, joined):
+def test_one_call_joins_a_lone_body_but_not_one_of_a_crowd(others_m, joined):
     book = fly(lambda _: [(3, 3), *others_m])
-    whistle(book, (3, 3), np.random.default_rng(0), every_s=60, start_s=8)
+    book.hear(Hearing(SoundEvent(8, 9, "voice", 0.9, -50, -18), pose_at(8), None))
     assert (book.callers[0].merged_into is not None) == joined
+
+
+@pytest.mark.parametrize("every_s", [60, 4])
+def test_a_hidden_whistler_is_not_taken_for_someone_seen_40_m_away(every_s):
+    book = fly(lambda _: [(1, -5)], lines=1)
+    whistle(book, (30, 25), np.random.default_rng(0), every_s=every_s, start_s=8 if every_s == 60 else 2, lines=1)
+    assert book.callers[0].merged_into is None
 
 
 @pytest.mark.parametrize(("score", "found"), [(0.9, 1), (0.6, 0)])

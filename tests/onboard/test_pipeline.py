@@ -20,7 +20,7 @@ from barnowl_sim.scene.world import World
 from barnowl_sim.scoring import score
 from tests.sim.lane import LANE
 
-SCENARIO = Scenario.model_validate(tomllib.loads(LANE + 'call = "whistle"\ncall_every_s = 4'))
+SCENARIO = Scenario.model_validate(tomllib.loads(LANE + 'call = "voice"\ncall_db = 110\ncall_every_s = 4'))
 
 
 @pytest.fixture(scope="module")

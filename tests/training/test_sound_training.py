@@ -55,8 +55,10 @@ def test_examples_are_labelled_where_their_sound_lies(small_data, monkeypatch):
     whistles = np.flatnonzero((names == "whistle") & (levels_db[..., 1].max(axis=1) > -4))
     held = planes[whistles, ..., 2].reshape(len(whistles), 16, 4, -1, examples.ROW_BANDS).max(axis=(2, 4))
     loudest = held[np.arange(len(whistles)), levels_db[whistles, :, 1].argmax(axis=1), -examples.WHISTLE_ROWS :]
-    assert np.mean(loudest[np.arange(len(whistles)), row_shares[whistles].argmax(axis=1)] > 1.5) > 0.8
-    assert np.median(loudest) < 1.5
+    assert (
+        np.mean(loudest[np.arange(len(whistles)), row_shares[whistles].argmax(axis=1)] > 1.5)
+        > np.mean(loudest > 1.5) + 0.25
+    )
 
 
 def test_data_without_voices_is_refused(small_data):

@@ -22,7 +22,8 @@ CLEAR_SNR_DB = -14.0
 
 # A sound joins a body only if the body is far likelier to be its source than to lie there by chance: a wrong join
 # would leave a hidden person off the map. Chance is judged by how many other bodies there are nearby.
-JOIN_ODDS = 20.0
+# A whistle carries from far beyond the ground that was seen, so it needs the more.
+JOIN_ODDS = {"voice": 20.0, "whistle": 400.0}
 FALSE_BODIES_PER_M2 = 1.5e-5
 NEIGHBOURHOOD_M = 60.0
 SUREST_SCORE = 0.9
@@ -155,7 +156,7 @@ class ContactBook:
     def _join(self, caller: Caller) -> None:
         if caller.disc is None:
             return
-        source = _source_among(self._placed_bodies(), caller.disc)
+        source = _source_among(self._placed_bodies(), caller.disc, JOIN_ODDS[caller.best.event.label])
         before, caller.merged_into = caller.merged_into, source.number if source else None
         if caller.merged_into != before or caller in self._changed:
             self._changed[caller] = None
@@ -168,7 +169,7 @@ def _within(body: Body, look: Tracklet, reach_m: float, speed_m_s: float = 0.0) 
     return math.dist(last.place.position_m, look.last.place.position_m) < reach_m + walked_m
 
 
-def _source_among(bodies: Sequence[Body], disc: Disc) -> Body | None:
+def _source_among(bodies: Sequence[Body], disc: Disc, needed_odds: float) -> Body | None:
     places_m = {body: body.looks[-1].place.position_m for body in bodies}
     odds = {body: 1 / (1 - min(body.score, SUREST_SCORE)) - 1 for body in bodies}
     fits = {body: odds[body] * disc.density_per_m2(places_m[body]) for body in bodies}
@@ -177,4 +178,4 @@ def _source_among(bodies: Sequence[Body], disc: Disc) -> Body | None:
         return None
     nearby = sum(odds[body] for body in bodies if math.dist(places_m[body], places_m[best]) < NEIGHBOURHOOD_M)
     by_chance_per_m2 = FALSE_BODIES_PER_M2 + (nearby - odds[best]) / (math.pi * NEIGHBOURHOOD_M**2)
-    return best if fits[best] > JOIN_ODDS * by_chance_per_m2 else None
+    return best if fits[best] > needed_odds * by_chance_per_m2 else None
