@@ -91,7 +91,7 @@ def _mel_planes(sound: Sound, *, cepstral: bool = False, difference: bool = Fals
     steps = np.diff(logged(bands), axis=0)
     if cepstral:
         levels, steps = (dct(plane, norm="ortho")[:, : MEL_BANDS // 2] for plane in (levels, steps))
-    planes = [levels / 3]
+    planes: list[Any] = [levels / 3]
     if difference:
         planes.append(2 * np.log(np.abs(steps).reshape(COLUMNS, -1, steps.shape[1]).mean(axis=1) + 0.1) + 0.5)
     if combs:
