@@ -43,7 +43,7 @@ def passes_for(pass_recall: float, pod: float) -> float:
 
 def assumptions(cover_factor: float) -> str:
     cover = (
-        "Assumes open ground: under trees or in shelter the chance is far lower."
+        "Assumes plain, open ground: among warm clutter, under trees or in shelter the chance is far lower."
         if cover_factor == 1
         else f"Assumes that {cover_factor:.0%} of people here can be seen from above; more passes cannot beat that."
     )
