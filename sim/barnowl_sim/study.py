@@ -14,6 +14,7 @@ import numpy as np
 from barnowl.settings.optics import LensSettings
 from barnowl.wire import Contact, Track, Upward
 from barnowl_ground.coverage import Coverage
+from barnowl_ground.detection import DEFAULT_COVER_FACTOR
 from barnowl_onboard.pipeline import Pipeline
 from barnowl_sim.carriers import UTC_AT_ZERO_S, BuiltIn
 from barnowl_sim.flight import SimulatedFlight
@@ -85,7 +86,7 @@ def fly_trial(trial: Trial) -> Result:
     for sample in flight.samples():
         pipeline.feed(sample)
     pipeline.finish()
-    coverage = Coverage()
+    coverage = Coverage(DEFAULT_COVER_FACTOR)
     coverage.add(tracks)
     # Neither sense moves the other's places, so one flight also shows what each would have reported alone.
     by_senses: dict[Senses, list[Contact]] = {

@@ -16,6 +16,7 @@ import numpy as np
 
 from barnowl.errors import InputError
 from barnowl.wire import Event, Media, Stored, Track
+from barnowl_ground.detection import DEFAULT_COVER_FACTOR
 from barnowl_ground.store import review
 from barnowl_ground.store.book import ContactBook, read_decisions
 from barnowl_ground.store.database import Database, last_change, next_change
@@ -173,9 +174,9 @@ class IncidentStore:
 
     @property
     def cover_factor(self) -> float:
-        """The share of people whom vegetation leaves visible from above. 1 is open ground."""
+        """The share of people who can be made out from above."""
         rows = self._database.rows("SELECT value FROM facts WHERE name = 'cover_factor'")
-        return float(rows[0][0]) if rows else 1.0
+        return float(rows[0][0]) if rows else DEFAULT_COVER_FACTOR
 
     def set_cover_factor(self, factor: float, who: str) -> None:
         with self._writing() as connection:
