@@ -2,6 +2,7 @@
 of convolutions train quickly without batch normalisation: on a CPU that would nearly double the cost of a step."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -12,6 +13,15 @@ from numpy.typing import NDArray
 _MOMENTUM = 0.92
 _WEIGHT_DECAY = 0.05
 _AVERAGE_OVER_STEPS = 200
+
+
+def read_checkpoint(path: Path) -> tuple[int, list[NDArray[Any]]]:
+    """The step and the state that `Optimiser.save` wrote, or step 0 and no state."""
+    if not path.exists():
+        return 0, []
+    with np.load(path) as saved:
+        step, *state = saved.values()
+    return int(step), state
 
 
 class Optimiser:
@@ -40,6 +50,12 @@ class Optimiser:
     def restore(self, state: list[NDArray[Any]]) -> None:
         for variable, value in zip(self._state, state, strict=True):
             variable.assign(value)
+
+    def save(self, checkpoint: Path, step: int) -> None:
+        checkpoint.parent.mkdir(parents=True, exist_ok=True)
+        partial = checkpoint.with_suffix(".partial.npz")
+        np.savez(partial, step, *self.state())
+        partial.replace(checkpoint)
 
     def _descend(self, batch: Any, rate: Any) -> Any:
         with tf.GradientTape() as tape:

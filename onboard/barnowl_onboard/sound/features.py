@@ -95,10 +95,7 @@ def network_input(window: Powers, earlier_blocks: Powers) -> NDArray[np.float32]
     fast = background(blocks, 0.5) + floor
     shape = np.log(slow)
     planes = np.empty(INPUT_SHAPE, np.float32)
-    over_slow = window / slow
-    # The hiss as a whole swells and fades by about 1 dB from frame to frame: as much as a faint whistle adds.
-    swell = np.maximum(np.minimum(over_slow[:, _HISS_BANDS], 4).mean(axis=1, keepdims=True), 0.5)
-    steadied = over_slow / swell
+    steadied = _steadied(window / slow)
     planes[..., 0] = _compress(steadied)
     planes[..., 1] = _compress(window / fast)
     planes[..., 2] = 2 * _compress(np.asarray(cv2.blur(steadied, (1, HELD_FRAMES)), np.float32).clip(0))
@@ -107,12 +104,16 @@ def network_input(window: Powers, earlier_blocks: Powers) -> NDArray[np.float32]
     return planes
 
 
+def _steadied(ratios: Powers) -> Powers:
+    """The hiss as a whole swells and fades by about 1 dB from frame to frame: as much as a faint whistle adds."""
+    return np.asarray(ratios / np.maximum(np.minimum(ratios[:, _HISS_BANDS], 4).mean(axis=1, keepdims=True), 0.5))
+
+
 def _restlessness(ratios: Powers) -> Powers:
     """How far each band rose over the background before the window, as it does where a motor's whine wanders."""
     if len(ratios) < 4:
         return np.full(BANDS, -1, np.float32)
-    steadied = ratios / np.maximum(np.minimum(ratios[:, _HISS_BANDS], 4).mean(axis=1, keepdims=True), 0.5)
-    return np.asarray(np.clip(np.log(background(steadied, 0.88) + 0.1) - 0.3, -0.5, 2))
+    return np.asarray(np.clip(np.log(background(_steadied(ratios), 0.88) + 0.1) - 0.3, -0.5, 2))
 
 
 def _compress(ratios: Powers) -> Powers:

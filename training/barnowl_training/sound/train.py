@@ -4,16 +4,14 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import keras
 import numpy as np
-from numpy.typing import NDArray
 
 from barnowl.datasets.audio import read_clips
 from barnowl.errors import InputError
 from barnowl_onboard.sound.detector import SoundCard
-from barnowl_training.muon import Optimiser
+from barnowl_training.muon import Optimiser, read_checkpoint
 from barnowl_training.precision import fastest_precision
 from barnowl_training.quantise import export_tflite
 from barnowl_training.sound.examples import Examples
@@ -38,7 +36,7 @@ def train_detector(
     clips = read_clips(data, split="train")
     out.parent.mkdir(parents=True, exist_ok=True)
     checkpoint = out.with_suffix(".checkpoint.npz")
-    done, state = _read_checkpoint(checkpoint)
+    done, state = read_checkpoint(checkpoint)
     examples = Examples(clips, np.random.default_rng([seed, done]))
     with fastest_precision():
         network = build_network(len(examples.labels))
@@ -50,7 +48,7 @@ def train_detector(
     for step in progress(range(done + 1, steps + 1)):
         optimiser.step(examples.batch(BATCH), learning_rate(step, steps))
         if step % CHECKPOINT_STEPS == 0 or step == steps:
-            _write_checkpoint(checkpoint, step, optimiser.state())
+            optimiser.save(checkpoint, step)
     exported = build_network(len(examples.labels))
     exported.set_weights(network.get_weights())
     with TemporaryDirectory(dir=out.parent) as folder:
@@ -61,17 +59,3 @@ def train_detector(
         SoundCard(voice_threshold=voice, whistle_threshold=whistle, data_licences=licences).save_beside(out)
         draft.replace(out)
     checkpoint.unlink()
-
-
-def _read_checkpoint(path: Path) -> tuple[int, list[NDArray[Any]]]:
-    if not path.exists():
-        return 0, []
-    with np.load(path) as saved:
-        step, *state = saved.values()
-    return int(step), state
-
-
-def _write_checkpoint(path: Path, step: int, state: list[NDArray[Any]]) -> None:
-    draft = path.with_suffix(".partial.npz")
-    np.savez(draft, step, *state)
-    draft.replace(path)

@@ -13,7 +13,7 @@ import tensorflow as tf
 
 from barnowl_onboard.thermal.heatmap import CELL_PX, GREY_UNIT, SIDE_MULTIPLE_PX
 from barnowl_sim.bodies import Layer
-from barnowl_training.muon import Optimiser
+from barnowl_training.muon import Optimiser, read_checkpoint
 from barnowl_training.precision import fastest_precision
 from barnowl_training.thermal.crops import CropMaker, Picture, Pool, Spot, mirrored, scaled
 from barnowl_training.thermal.network import build_network, detection_loss, export_network
@@ -49,11 +49,8 @@ class Run:
         self._optimiser = Optimiser(network, lambda crops, targets: detection_loss(network(crops), targets))
         self._recent: list[tuple[Layer, Layer]] = []
         self._mined: deque[list[Spot]] = deque(maxlen=_MINED_ROUNDS)
-        self.step = 0
-        if checkpoint.exists():
-            with np.load(checkpoint) as saved:
-                step, *state = saved.values()
-            self.step = int(step)
+        self.step, state = read_checkpoint(checkpoint)
+        if state:
             self._optimiser.restore(state)
 
     def train_until(self, steps: int) -> Iterator[float]:
@@ -69,7 +66,7 @@ class Run:
                     ramp = min((self.step + 1) / 200, 1 - self.step / steps)
                     yield self._optimiser.step((crops, targets), self._recipe.learning_rate * ramp)
                     self.step += 1
-                self._save()
+                self._optimiser.save(self._checkpoint, self.step)
 
     def export(self, path: Path) -> None:
         crops, _ = self._maker.batch(np.random.default_rng(0), self._recipe.pools, 200)
@@ -83,12 +80,6 @@ class Run:
         self._recent = (self._recent + examples)[-_RECENT_CROPS:]
         crops, targets = zip(*examples, *again, strict=True)
         return np.stack(crops), np.stack(targets)
-
-    def _save(self) -> None:
-        self._checkpoint.parent.mkdir(parents=True, exist_ok=True)
-        partial = self._checkpoint.with_suffix(".partial.npz")
-        np.savez(partial, self.step, *self._optimiser.state())
-        partial.replace(self._checkpoint)
 
     def _false_alarms(self, rng: np.random.Generator) -> Pool:
         chosen = rng.permutation(len(self._recipe.mined))[:_MINED_PER_ROUND]
