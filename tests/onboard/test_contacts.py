@@ -159,3 +159,22 @@ def test_a_faint_hearing_of_a_wrong_pitch_is_no_second_caller_and_moves_nothing(
     book.hear(Hearing(SoundEvent(66, 67, "whistle", 0.6, -55, -25, 4500), pose_at(66), None))
     (caller,) = book.callers
     assert (caller.disc.position_m == before_m).all()
+
+
+@pytest.mark.parametrize(("faint_signals", "callers"), [(1, 1), (2, 2)])
+def test_a_clear_whistle_replaces_one_faint_hearing_but_not_a_faint_caller_heard_twice(faint_signals, callers):
+    book = ContactBook()
+    for at_s in (0.0, 3.0)[:faint_signals]:
+        book.hear(Hearing(SoundEvent(at_s, at_s + 1, "whistle", 0.6, -52, -22, 2000), pose_at(at_s), None))
+    whistle(book, (25, 10), np.random.default_rng(0), start_s=6)
+    assert len(book.callers) == callers
+    assert math.dist(book.callers[-1].disc.position_m, (25, 10)) < book.callers[-1].disc.radius_m < 50
+
+
+def test_the_disc_holds_a_whistler_who_is_well_outside_the_ground_flown():
+    rng, inside = np.random.default_rng(2), []
+    for _ in range(40):
+        book, source_m = ContactBook(), rng.uniform((80, -60), (130, 60))
+        whistle(book, source_m, rng, every_s=15)
+        inside.append(any(math.dist(one.disc.position_m, source_m) <= one.disc.radius_m for one in book.callers))
+    assert np.mean(inside) >= 0.9

@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from barnowl.records import Frame, HeightSource
 from barnowl_onboard.contacts.bodies import MAY_WALK_SIGMAS, SAME_BODY_SIGMAS, WALKER_MEMORY_S, Body
-from barnowl_onboard.contacts.callers import SAME_CALLER_LOG_ODDS, Caller, Disc, Hearing
+from barnowl_onboard.contacts.callers import CLEAR_SNR_DB, SAME_CALLER_LOG_ODDS, Caller, Disc, Hearing
 from barnowl_onboard.contacts.tracklets import USUAL_IN_VIEW_S, Sighting, Tracker, Tracklet
 
 RUNNING_M_S = 2.5
@@ -17,8 +17,6 @@ UNPLACED_DRIFT_M_S = 10.0  # with no pose, the aircraft's own motion is not take
 SAME_BODY_WITHIN_M = 30.0
 RECENT_CALLERS = 16
 CALLER_MEMORY_S = 60.0
-# A fainter sound's pitch and level can be a motor's, so they cannot show that a second person is calling.
-CLEAR_SNR_DB = -14.0
 
 # A sound joins a body only if the body is far likelier to be its source than to lie there by chance: a wrong join
 # would leave a hidden person off the map. Chance is judged by how many other bodies there are nearby.
@@ -64,13 +62,13 @@ class ContactBook:
 
     def hear(self, hearing: Hearing, unplaced_reason: str | None = None) -> None:
         event = hearing.event
-        caller = self._same_caller(hearing)
+        caller, fits = self._same_caller(hearing)
         if caller is None:
             disc = Disc(event, hearing.pose) if hearing.pose else None
             caller = Caller(next(self._numbers), event.start_s, event.end_s, hearing, disc, unplaced_reason)
         else:
             self.callers.remove(caller)
-            caller.add(hearing)
+            caller.add(hearing, fits=fits)
         self.callers.append(caller)
         # Old ones can change no more, and matter only as part of a body.
         old = self.callers[:-RECENT_CALLERS]
@@ -142,16 +140,22 @@ class ContactBook:
     def _placed_bodies(self) -> list[Body]:
         return [body for body in self.bodies if not body.merged_into and not body.unplaced_reason]
 
-    def _same_caller(self, hearing: Hearing) -> Caller | None:
+    def _same_caller(self, hearing: Hearing) -> tuple[Caller | None, bool]:
+        """And whether the hearing fits its disc."""
         event, pose = hearing.event, hearing.pose
         alike = [caller for caller in self.callers[-RECENT_CALLERS:] if caller.best.event.label == event.label]
         recent = [caller for caller in alike if event.start_s - caller.last_s < CALLER_MEMORY_S]
         if pose is None:
-            return next((caller for caller in recent if caller.disc is None), None)
-        fits = {caller: caller.disc.fit(event, pose) for caller in alike if caller.disc}
-        unclear = recent if event.snr_db < CLEAR_SNR_DB else []
-        possible = (caller for caller in fits if fits[caller] > SAME_CALLER_LOG_ODDS or caller in unclear)
-        return max(possible, key=fits.__getitem__, default=None)
+            return next((caller for caller in recent if caller.disc is None), None), False
+        discs = {caller: caller.disc for caller in alike if caller.disc}
+        odds = {caller: disc.fit(event, pose) for caller, disc in discs.items()}
+        fitting = [caller for caller in discs if odds[caller] > SAME_CALLER_LOG_ODDS]
+        unclear = [
+            caller
+            for caller, disc in discs.items()
+            if caller in recent and (event.snr_db < CLEAR_SNR_DB or disc.may_be_mismeasured)
+        ]
+        return max(fitting or unclear, key=odds.__getitem__, default=None), bool(fitting)
 
     def _join(self, caller: Caller) -> None:
         if caller.disc is None:

@@ -16,6 +16,9 @@ from barnowl_onboard.geolocation.poses import Pose
 
 SPEED_OF_SOUND_M_S = 343.0
 CELLS_ACROSS = 161
+MEDIAN_STEPS = 5
+# A fainter sound's pitch and level can be a motor's, so they cannot show that a second person is calling.
+CLEAR_SNR_DB = -14.0
 SAME_CALLER_LOG_ODDS = -2.0  # a second caller is less likely, before listening, than the first one again
 MIN_RADIUS_M = 8.0  # echoes and wind leave at least this
 
@@ -39,8 +42,10 @@ ACOUSTICS: dict[SoundLabel, _Acoustics] = {
 }
 PITCH_SIGMA = 0.005  # one whistle's pitch from blast to blast, as a share; Doppler at 5 m/s is 0.015
 WHISTLE_PITCH_SPREAD = 0.25  # between whistles, as a natural logarithm
-# The aircraft is flown where people are likely to be, so ground counts for half at this distance from it.
-LIKELY_WITHIN_M = 50.0
+# The aircraft is flown where people are likely to be, so ground counts for half at this distance from the
+# nearest place where the sound was heard.
+LIKELY_WITHIN_M = 20.0
+PITCH_ERROR_GAIN = 1.5  # real whistles' pitches scatter by this much more than their measurement claims
 SAME_SIGNAL_S = 1.5  # blasts this close share one effort and one posture
 LEVEL_SPREAD_DB = 8.0  # between the received levels of unrelated sounds
 
@@ -78,15 +83,21 @@ class Disc:
         steps_m = (np.arange(CELLS_ACROSS, dtype=np.float32) - CELLS_ACROSS // 2) * acoustics.cell_m
         self._east_m, self._north_m = (pose.east_m + steps_m)[None, :], (pose.north_m + steps_m)[:, None]
         self._count = 1
+        self._first_snr_db = event.snr_db
         level_db, log_pitch = self._at_source(event, pose)
         self._level = _Constant(level_db, acoustics.level_sigma_db**2)
         self._pitch = None if log_pitch is None else _Constant(log_pitch, _pitch_sigma(event) ** 2)
         # The microphone is not calibrated, but the rotors are a yardstick: they say roughly how loud the source is.
         snr_at_1_m_db = level_db - event.level_dbfs + event.snr_db
         self._cost: Grid = ((snr_at_1_m_db - acoustics.snr_at_1_m_db) / acoustics.snr_sigma_db) ** 2 / 2
-        self._cost += np.log1p((steps_m**2 + steps_m[:, None] ** 2) / LIKELY_WITHIN_M**2)
+        self._nearest_m2: Grid = steps_m**2 + steps_m[:, None] ** 2
         self._height_m = pose.height_agl_m
         self._settle()
+
+    @property
+    def may_be_mismeasured(self) -> bool:
+        """It rests on one faint signal, which nothing has yet agreed with."""
+        return self._count == 1 and self._first_snr_db < CLEAR_SNR_DB
 
     def fit(self, event: SoundEvent, pose: Pose) -> float:
         """The log odds that this source, rather than a new one, made the sound."""
@@ -108,6 +119,8 @@ class Disc:
             self._cost = self._cost + (self._pitch.surprise(log_pitch, sigma) if self._pitch else 0)
             self._pitch = self._pitch.updated(log_pitch, sigma) if self._pitch else _Constant(log_pitch, sigma**2)
         self._height_m = min(self._height_m, pose.height_agl_m)
+        away_m2 = (self._east_m - pose.east_m) ** 2 + (self._north_m - pose.north_m) ** 2
+        self._nearest_m2 = np.minimum(self._nearest_m2, away_m2)
         self._settle()
 
     def density_per_m2(self, position_m: Floats) -> float:
@@ -138,18 +151,25 @@ class Disc:
         return surprise + self._pitch.surprise(log_pitch, _pitch_sigma(event))
 
     def _settle(self) -> None:
-        chance = np.exp(self._cost.min() - self._cost)
+        chance = np.exp(self._cost.min() - self._cost) / (self._nearest_m2 + LIKELY_WITHIN_M**2)
         self._chance: Grid = chance / chance.sum()
-        east_m, north_m = float(np.sum(self._chance * self._east_m)), float(np.sum(self._chance * self._north_m))
+        # Weiszfeld's steps to the place that is nearest on average: the mean is dragged by the wide, faint outskirts.
+        weights = self._chance
+        for _ in range(MEDIAN_STEPS):
+            east_m, north_m = (
+                float(np.sum(weights * axis_m) / weights.sum()) for axis_m in (self._east_m, self._north_m)
+            )
+            apart_m = np.sqrt((self._east_m - east_m) ** 2 + (self._north_m - north_m) ** 2)
+            weights = self._chance / (apart_m + self._acoustics.cell_m)
         self.position_m: Floats = np.array([east_m, north_m])
-        rings = np.hypot(self._east_m - east_m, self._north_m - north_m).astype(np.intp)
+        rings = apart_m.astype(np.intp)
         radius_m = float(np.searchsorted(np.cumsum(np.bincount(rings.ravel(), self._chance.ravel())), 0.95)) + 1
         # A sound louder than any that the model expects would shrink the disc to a point below the aircraft.
         self.radius_m = max(math.hypot(radius_m, MIN_RADIUS_M), 2 * self._height_m / self._count)
 
 
 def _pitch_sigma(event: SoundEvent) -> float:
-    return math.hypot(PITCH_SIGMA, event.pitch_sigma_hz / (event.pitch_hz or 1))
+    return math.hypot(PITCH_SIGMA, PITCH_ERROR_GAIN * event.pitch_sigma_hz / (event.pitch_hz or 1))
 
 
 @dataclass(eq=False)
@@ -166,11 +186,13 @@ class Caller:
     merged_into: int | None = None
     """The body that it agrees with for now. Later hearings may part them again."""
 
-    def add(self, hearing: Hearing) -> None:
-        """One that does not fit was measured wrongly, and is only counted."""
+    def add(self, hearing: Hearing, *, fits: bool) -> None:
+        """If it does not fit the disc, one of the two was measured wrongly: it is only counted, or starts afresh."""
         event, pose = hearing.event, hearing.pose
-        if self.disc and pose and self.disc.fit(event, pose) > SAME_CALLER_LOG_ODDS:
+        if self.disc and pose and fits:
             self.disc.add(event, pose, same_signal=event.start_s - self.last_s < SAME_SIGNAL_S)
+        elif self.disc and pose and self.disc.may_be_mismeasured:
+            self.disc = Disc(event, pose)
         self.last_s = hearing.event.end_s
         self.sounds += 1
         if hearing.event.score > self.best.event.score:

@@ -11,7 +11,7 @@ from barnowl_onboard.sound.features import BIN_HZ, BLOCK_FRAMES, SILENCE, Powers
 
 LOWEST_BIN = round(100 / BIN_HZ)
 # The rescue whistles' 2 to 4.5 kHz, with room for trill and Doppler shift.
-WHISTLE_BINS = slice(round(1700 / BIN_HZ), round(4900 / BIN_HZ))
+WHISTLE_BINS = slice(round(1900 / BIN_HZ), round(4700 / BIN_HZ))
 LOUDEST_FRAMES = 16
 SHORTEST_BLAST_FRAMES, SHORTEST_GAP_FRAMES = 4, 3
 # From a pure note to a hard blow on a pea whistle.
