@@ -1,11 +1,16 @@
 """The targets must stay on the people through every warp, tile and mirror."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from barnowl_onboard.thermal.heatmap import decode_boxes
-from barnowl_training.thermal.crops import CropMaker, Picture, Pool, encode_targets, mirrored
+from barnowl_training.thermal.crops import CropMaker, Picture, Pool, encode_targets, from_above, mirrored
+from barnowl_training.thermal.fitting import Run
+from barnowl_training.thermal.overhead import cut_out_heat
 from barnowl_training.thermal.pasting import render_sprites
+from barnowl_training.thermal.recipes import Recipe
 
 
 def decoded(targets):
@@ -33,3 +38,37 @@ def test_boxes_follow_a_bright_shape(tiled_share):
         owners = np.linalg.norm(bright[:, None] - centres, axis=2).argmin(axis=1)
         errors_px += [bright[owners == index].mean(axis=0) - centre for index, centre in enumerate(centres)]
     assert np.abs(errors_px).mean() < 0.3
+
+
+def one_warm_body():
+    grey = np.full((300, 400), 40, np.uint8)
+    grey[140:164, 190:198] = 200
+    return Picture(grey, np.array([[190.0, 140, 8, 24]]))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_people_added_from_above_lie_in_their_boxes_at_any_angle(seed):
+    body, ground = one_warm_body(), Picture(np.full((300, 400), 60, np.uint8))
+    seen = from_above(np.random.default_rng(seed), ground, cut_out_heat(body.grey, body.people))
+    bright = np.argwhere(seen.grey > (int(seen.grey.max()) + np.median(seen.grey)) / 2)[:, ::-1] + 0.5
+    starts, ends = seen.people[:, :2] - 1.5, seen.people[:, :2] + seen.people[:, 2:] + 1.5
+    assert ((bright[:, None] >= starts) & (bright[:, None] <= ends)).all(axis=2).any(axis=1).all()
+
+
+def test_someone_no_warmer_than_their_ground_is_not_cut_out():
+    body = one_warm_body()
+    assert cut_out_heat(body.grey // 8, body.people) == []
+
+
+def test_a_run_carries_on_from_its_checkpoint(tmp_path):
+    body = one_warm_body()
+    sprites = replace(render_sprites(np.random.default_rng(0), 1, []), real_heat=cut_out_heat(body.grey, body.people))
+    pools = [Pool([(body, 194, 152)], 1, 0, tiled_share=0.5, overhead=overhead) for overhead in (False, True)]
+    recipe, checkpoint = Recipe(pools, sprites, [body], 1e-3, [Picture(body.grey)]), tmp_path / "checkpoint.npz"
+    assert len(list(Run(recipe, checkpoint).train_until(4))) == 4
+    with np.load(checkpoint) as saved:
+        before = list(saved.values())
+    resumed = Run(recipe, checkpoint)
+    assert resumed.step == 4
+    assert all(map(np.array_equal, before[1:], resumed._optimiser.state()))
+    assert len(list(resumed.train_until(6))) == 2

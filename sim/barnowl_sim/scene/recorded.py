@@ -12,9 +12,10 @@ import numpy as np
 from barnowl.datasets.audio import read_clips
 from barnowl.datasets.images import LabelledImage, labelled_images
 from barnowl.errors import InputError
-from barnowl.records import AUDIO_RATE_HZ, Floats, Sound
+from barnowl.records import AUDIO_RATE_HZ, Sound
 from barnowl_sim.bodies import Clothing, Layer, Pose
 from barnowl_sim.scenario import Scenario
+from barnowl_sim.scene.cutouts import MARGIN_PX, apart_from_others, heat_above_ground, turned
 from barnowl_sim.scene.materials import GROUND_TEXELS, PATCH_TEXEL_M, Materials, Patch, ambient_c
 
 HIT_UAV_FOCAL_PX = 1470.0
@@ -24,7 +25,6 @@ STEEP_DEG, SHALLOW_DEG = 60, 40
 COARSEST_PIXEL_M = 0.08
 CELL_M, SEAM_M = 18.0, 2.0  # a cell and its seam fit in the smallest picture
 LYING_LENGTH_M = 1.7
-MARGIN_PX = 3
 ON_THE_GROUND_S = 6  # at each end of a rotor recording
 
 Item = TypeVar("Item")
@@ -67,21 +67,14 @@ class RecordedMaterials(Materials):
             (image, box)
             for image in self._lit_as(scenario)
             if (image.details["camera_angle_deg"] <= SHALLOW_DEG if lying else _is_fine_and_steep(image))
-            for box in _apart_from_others(image)
+            for box in apart_from_others(image.people, (image.details["height"], image.details["width"]))
             if not lying or box[3] - box[1] - 2 * MARGIN_PX >= LYING_LENGTH_M / COARSEST_PIXEL_M
         ]
-        image, (left, top, right, bottom) = self._pick(rng, choices, "people")
-        grey = _grey(image)[top:bottom, left:right]
-        rim = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
-        fade = cv2.blur(np.pad(np.ones(np.subtract(grey.shape, 4), np.float32), 2), (3, 3))
-        pixel_m = LYING_LENGTH_M / (max(grey.shape) - 2 * MARGIN_PX) if lying else _pixel_m(image)
-        scale = pixel_m / PATCH_TEXEL_M
-        side = math.ceil(math.hypot(*grey.shape) * scale)
-        centre = np.array(grey.shape[::-1]) / 2 - 0.5
-        turn = cv2.getRotationMatrix2D(centre.tolist(), rng.uniform(0, 360), scale)
-        turn[:, 2] += side / 2 - 0.5 - centre
-        heat_c = cv2.warpAffine((grey - np.median(rim)) * fade * np.float32(KELVIN_PER_GREY), turn, (side, side))
-        return Patch(np.asarray(heat_c, np.float32), np.zeros((side, side), np.float32))
+        image, box = self._pick(rng, choices, "people")
+        heat = heat_above_ground(_grey(image), box)
+        pixel_m = LYING_LENGTH_M / (max(heat.shape) - 2 * MARGIN_PX) if lying else _pixel_m(image)
+        heat_c = turned(heat, rng.uniform(0, 360), pixel_m / PATCH_TEXEL_M) * np.float32(KELVIN_PER_GREY)
+        return Patch(heat_c, np.zeros_like(heat_c))
 
     def rotors(self, rng: np.random.Generator) -> Iterator[Sound]:
         flights = [clip for clip in self._clips if clip.source == "tii_x500"]
@@ -117,13 +110,3 @@ def _pixel_m(image: LabelledImage) -> float:
 
 def _is_fine_and_steep(image: LabelledImage) -> bool:
     return bool(image.details["camera_angle_deg"] >= STEEP_DEG and _pixel_m(image) <= COARSEST_PIXEL_M)
-
-
-def _apart_from_others(image: LabelledImage) -> list[list[int]]:
-    """Left, top, right and bottom, with a margin, of those who touch no other person and no edge."""
-    starts: Floats = image.people[:, :2] - MARGIN_PX
-    ends: Floats = starts + image.people[:, 2:] + 2 * MARGIN_PX
-    touching = (np.minimum(ends[:, None], ends) > np.maximum(starts[:, None], starts)).all(axis=2).sum(axis=1)
-    inside = (starts >= 0).all(axis=1) & (ends <= (image.details["width"], image.details["height"])).all(axis=1)
-    boxes: list[list[int]] = np.hstack([starts, ends])[(touching == 1) & inside].astype(int).tolist()
-    return boxes

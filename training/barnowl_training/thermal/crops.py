@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from barnowl.records import Floats
 from barnowl_onboard.thermal.heatmap import BOX_UNIT_PX, CELL_PX, GREY_UNIT, LONGEST_PX
 from barnowl_sim.bodies import Layer, smooth_noise
+from barnowl_training.thermal import overhead
 from barnowl_training.thermal.pasting import Sprites, populate
 
 CROP_PX = 128
@@ -45,6 +46,16 @@ def scaled(picture: Picture, scale: float) -> Picture:
     return Picture(resized(picture.grey), picture.people * scale, picture.dont_care * scale, cover)
 
 
+def from_above(rng: np.random.Generator, picture: Picture, cutouts: Sequence[Layer] = ()) -> Picture:
+    """The whole picture as the payload would see it from some height, with people from `cutouts` if there are any."""
+    small = scaled(picture, math.exp(rng.uniform(*overhead.LOG_SCALES)))
+    heat, people = small.grey.astype(np.float32), small.people
+    if cutouts:
+        people = np.vstack([people, overhead.add_people(rng, heat, people, cutouts)])
+    seen = overhead.through_the_payload(rng, heat, rng.standard_normal(heat.shape, np.float32))
+    return Picture(seen.clip(0, 255).astype(np.uint8), people, small.dont_care)
+
+
 Spot = tuple[Picture, float, float]
 """A place (x, y) that a crop must contain."""
 
@@ -60,6 +71,8 @@ class Pool:
     """The crops that keep nearly the angle, contrast and scale (or half the scale) of their frame."""
     tiled_share: float = 0.0
     """The crops that are made of four places. Most of a plain crop is easy ground, which teaches little."""
+    overhead: bool = False
+    """Whether the crops are made as the payload sees the ground, with real people's heat added."""
 
 
 class CropMaker:
@@ -80,7 +93,8 @@ class CropMaker:
         crops, targets = np.empty((size, CROP_PX, CROP_PX), np.float32), np.zeros((size, _CELLS, _CELLS, 7), np.float32)
         for index, choice in enumerate(rng.choice(len(pools), size, p=shares / shares.sum())):
             if rng.random() < pools[choice].tiled_share:
-                four = [pools[tile] for tile in rng.choice(len(pools), 4, p=tiled / tiled.sum())]
+                alike = tiled * [pool.overhead == pools[choice].overhead for pool in pools]
+                four = [pools[tile] for tile in rng.choice(len(pools), 4, p=alike / alike.sum())]
                 crops[index], people, dont_care = self._tiled(rng, four)
             else:
                 crops[index], people, dont_care = self.crop(rng, pools[choice])
@@ -91,28 +105,38 @@ class CropMaker:
         """Grey levels, people and don't-care regions."""
         picture, x, y = pool.spots[int(rng.random() * len(pool.spots))]
         as_filmed = rng.random() < pool.as_filmed_share
-        warp = _random_warp(rng, picture.grey.shape, x, y, CROP_PX, as_filmed=as_filmed)
+        warp = _random_warp(rng, picture.grey.shape, x, y, CROP_PX, pool, as_filmed=as_filmed)
         crop = _warped(picture.grey, warp)
         people, dont_care = _moved(picture.people, warp), _moved(picture.dont_care, warp)
         if not as_filmed and rng.random() < pool.pasted_share:
             cover = None if picture.cover is None else _warped(picture.cover, warp) / np.float32(255)
             crop *= rng.uniform(0.6, 1)
             people = np.vstack([people, *populate(rng, crop, cover, self._sprites)])
-        return self._spoiled(rng, crop, strength=0.25 if as_filmed else 1.0), people, dont_care
+        elif pool.overhead:
+            people = np.vstack([people, overhead.add_people(rng, crop, people, self._sprites.real_heat)])
+        return self._as_seen(rng, crop, pool, as_filmed=as_filmed), people, dont_care
 
     def _tiled(self, rng: np.random.Generator, pools: Sequence[Pool]) -> tuple[Layer, Floats, Floats]:
         crop, as_filmed = np.empty((CROP_PX, CROP_PX), np.float32), rng.random() < pools[0].as_filmed_share
         people, dont_care = [], []
         for pool, (left, top) in zip(pools, itertools.product((0, _TILE_PX), repeat=2), strict=True):
             picture, x, y = pool.spots[int(rng.random() * len(pool.spots))]
-            warp = _random_warp(rng, picture.grey.shape, x, y, _TILE_PX, as_filmed=as_filmed)
-            crop[top : top + _TILE_PX, left : left + _TILE_PX] = _warped(picture.grey, warp, _TILE_PX)
+            warp = _random_warp(rng, picture.grey.shape, x, y, _TILE_PX, pool, as_filmed=as_filmed)
+            tile = _warped(picture.grey, warp, _TILE_PX)
+            crop[top : top + _TILE_PX, left : left + _TILE_PX] = tile - pool.overhead * tile.mean()
             boxes, shown = _clipped(_moved(np.vstack([picture.people, picture.dont_care]), warp), _TILE_PX)
             boxes[:, :2] += left, top
             whole = (shown > _LEAST_SHOWN) & (np.arange(len(boxes)) < len(picture.people))
             people.append(boxes[whole])
             dont_care.append(boxes[~whole & (shown > 0)])
-        return self._spoiled(rng, crop, strength=0.25 if as_filmed else 1.0), np.vstack(people), np.vstack(dont_care)
+        if pools[0].overhead:
+            people.append(overhead.add_people(rng, crop, np.vstack(people), self._sprites.real_heat))
+        return self._as_seen(rng, crop, pools[0], as_filmed=as_filmed), np.vstack(people), np.vstack(dont_care)
+
+    def _as_seen(self, rng: np.random.Generator, crop: Layer, pool: Pool, *, as_filmed: bool) -> Layer:
+        if not pool.overhead:
+            return self._spoiled(rng, crop, strength=0.25 if as_filmed else 1.0)
+        return overhead.through_the_payload(rng, crop, _window(rng, self._noises))
 
     def _spoiled(self, rng: np.random.Generator, crop: Layer, strength: float) -> Layer:
         """Another camera's smear, lens, gain curve, edge sharpening, shading and noise."""
@@ -155,14 +179,15 @@ def _window(rng: np.random.Generator, fields: Sequence[Layer]) -> Layer:
 
 
 def _random_warp(
-    rng: np.random.Generator, shape: tuple[int, ...], x: float, y: float, side_px: int, *, as_filmed: bool
+    rng: np.random.Generator, shape: tuple[int, ...], x: float, y: float, side_px: int, pool: Pool, *, as_filmed: bool
 ) -> Floats:
     """(2, 3), from the picture to the crop, with pixels' corners at whole numbers."""
     if as_filmed:
         scale = math.exp(rng.uniform(-0.2, 0.2) if rng.random() < 0.82 else rng.uniform(-0.8, -0.5))
     else:
-        scale = math.exp(rng.triangular(-1.0, -0.4, 1.0))
-    angle = rng.uniform(-np.pi, np.pi) if not as_filmed and rng.random() < 0.65 else rng.normal(0, 0.06)
+        scale = math.exp(rng.uniform(*overhead.LOG_SCALES) if pool.overhead else rng.triangular(-1.0, -0.4, 1.0))
+    any_angle = pool.overhead or (not as_filmed and rng.random() < 0.65)
+    angle = rng.uniform(-np.pi, np.pi) if any_angle else rng.normal(0, 0.06)
     cos, sin, stretch = math.cos(angle), math.sin(angle), math.exp(rng.normal(0, 0.06))
     linear = scale * np.array([[cos, -sin], [sin, cos]]) * (stretch if rng.random() < 0.5 else -stretch, 1 / stretch)
     centre = np.array([x, y]) + rng.uniform(-0.5, 0.5, 2) * (side_px - 28) / scale

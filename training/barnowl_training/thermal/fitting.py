@@ -15,7 +15,7 @@ from barnowl_onboard.thermal.heatmap import CELL_PX, GREY_UNIT, SIDE_MULTIPLE_PX
 from barnowl_sim.bodies import Layer
 from barnowl_training.muon import Optimiser, read_checkpoint
 from barnowl_training.precision import fastest_precision
-from barnowl_training.thermal.crops import CropMaker, Picture, Pool, Spot, mirrored, scaled
+from barnowl_training.thermal.crops import CropMaker, Picture, Pool, Spot, from_above, mirrored, scaled
 from barnowl_training.thermal.network import build_network, detection_loss, export_network
 from barnowl_training.thermal.recipes import Recipe
 from barnowl_training.thermal.scoring import centred_in
@@ -26,7 +26,7 @@ _RECENT_CROPS = 4000
 _MAX_ROUND_STEPS = 1500
 _MINED_PER_ROUND = 1000
 _MINED_ROUNDS = 3
-_MINED_SHARE = 0.3
+_MINED_SHARE, _MINED_OVERHEAD_SHARE = 0.4, 0.3
 _FALSE_ALARM_LOGIT = -1.4
 _SMALL_PICTURE_PX = 320
 
@@ -48,7 +48,7 @@ class Run:
         )
         self._optimiser = Optimiser(network, lambda crops, targets: detection_loss(network(crops), targets))
         self._recent: list[tuple[Layer, Layer]] = []
-        self._mined: deque[list[Spot]] = deque(maxlen=_MINED_ROUNDS)
+        self._mined: deque[tuple[list[Spot], list[Spot]]] = deque(maxlen=_MINED_ROUNDS)
         self.step, state = read_checkpoint(checkpoint)
         if state:
             self._optimiser.restore(state)
@@ -58,7 +58,7 @@ class Run:
         with ThreadPoolExecutor(1) as cropping:
             while self.step < steps:
                 rng = np.random.default_rng(self.step)
-                pools = [*self._recipe.pools, self._false_alarms(rng)]
+                pools = [*self._recipe.pools, *self._false_alarms(rng)]
                 batch = cropping.submit(self._batch, rng, pools)
                 for _ in range(min(_MAX_ROUND_STEPS, steps // 4 + 1, steps - self.step)):
                     crops, targets = batch.result()
@@ -81,12 +81,27 @@ class Run:
         crops, targets = zip(*examples, *again, strict=True)
         return np.stack(crops), np.stack(targets)
 
-    def _false_alarms(self, rng: np.random.Generator) -> Pool:
-        chosen = rng.permutation(len(self._recipe.mined))[:_MINED_PER_ROUND]
-        pictures = (_at_some_scale(rng, self._recipe.mined[index]) for index in chosen)
-        self._mined.append([spot for picture in pictures for spot in _false_spots(self._logits, picture)])
-        spots = [spot for found in self._mined for spot in found]
-        return Pool(spots, _MINED_SHARE, pasted_share=0.6, as_filmed_share=0.68, tiled_share=0.7)
+    def _false_alarms(self, rng: np.random.Generator) -> list[Pool]:
+        filmed, from_above = (
+            [pictures[index] for index in rng.permutation(len(pictures))[:_MINED_PER_ROUND]]
+            for pictures in (self._recipe.mined, self._recipe.mined_overhead)
+        )
+        self._mined.append(
+            (
+                [spot for picture in filmed for spot in _false_spots(self._logits, _at_some_scale(rng, picture))],
+                [spot for picture in from_above for spot in self._false_from_above(rng, picture)],
+            )
+        )
+        spots = [[spot for found in rounds for spot in found] for rounds in zip(*self._mined, strict=True)]
+        return [
+            Pool(spots[0], _MINED_SHARE, pasted_share=0.6, as_filmed_share=0.68, tiled_share=0.7),
+            Pool(spots[1], _MINED_OVERHEAD_SHARE, pasted_share=0.2, tiled_share=0.7, overhead=True),
+        ]
+
+    def _false_from_above(self, rng: np.random.Generator, picture: Picture) -> list[Spot]:
+        seen = from_above(rng, picture)
+        scale = len(seen.grey) / len(picture.grey)
+        return [(picture, x / scale, y / scale) for _, x, y in _false_spots(self._logits, seen)]
 
 
 def _at_some_scale(rng: np.random.Generator, picture: Picture) -> Picture:

@@ -29,6 +29,8 @@ class Sprites:
     rocks: list[Layer]
     foliage: list[Layer]
     """Noise of several grains, which becomes leaves and grass when it is thresholded."""
+    real_heat: Sequence[Layer] = ()
+    """Real people, as grey levels above their ground."""
 
 
 def render_sprites(rng: np.random.Generator, count: int, real_bodies: list[Layer]) -> Sprites:

@@ -10,12 +10,12 @@ from barnowl_onboard.contacts.tracklets import CONFIRM_STRENGTH
 from barnowl_onboard.thermal.detector import PERSON_LENGTH_M, PersonDetector
 from barnowl_training.thermal import scoring
 from barnowl_training.thermal.crops import Picture, scaled
+from barnowl_training.thermal.overhead import through_the_payload
 
 _LENGTHS_PX = (3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 48)
 _MAX_ENLARGEMENT = 1.5  # past this a person is a blur that no lens would give
 _LEAST_PEOPLE, _MOST_PEOPLE = 25, 300
 _LOOKS = 4
-_NOISE_LEVELS = 3.0  # what automatic gain makes of an InfiRay T2's noise over even ground
 _WINDOW_PX = 96
 
 
@@ -39,14 +39,19 @@ def recall_by_length(detector: PersonDetector, pictures: Iterable[Picture]) -> d
 def _strength(
     rng: np.random.Generator, detector: PersonDetector, picture: Picture, box: Floats, length_px: int
 ) -> float:
-    """The mean score over a few looks, as the tracker takes it: each shifted, noisy, and with the scale known."""
+    """The mean score over a few looks, as the tracker takes it: at one heading, and with the scale known."""
     side_px = round(_WINDOW_PX * box[2:].max() / length_px)
+    angle_deg, camera_seed = rng.uniform(0, 360), rng.integers(2**32)
+    person = np.array([[(_WINDOW_PX - length_px) / 2] * 2 + [length_px] * 2])
     scores = []
-    for shift in rng.uniform(-0.05, 0.05, (_LOOKS, 2)) * side_px:
-        centre = box[:2] + box[2:] / 2 + shift
-        cut = np.asarray(cv2.getRectSubPix(picture.grey, (side_px, side_px), (centre - 0.5).tolist()), np.uint8)
-        look = scaled(Picture(cut, np.array([[*box[:2] - centre + side_px / 2, *box[2:]]])), _WINDOW_PX / side_px)
-        noisy = (look.grey + rng.normal(0, _NOISE_LEVELS, look.grey.shape)).clip(0, 255).astype(np.uint8)
-        found = scoring.as_boxes(detector.detect(noisy, PERSON_LENGTH_M / length_px))
-        scores.append(found[scoring.centred_in(found, look.people)[:, 0], 4].max(initial=0))
+    for shift_px in rng.uniform(-2, 2, (_LOOKS, 2)):
+        centre = box[:2] + box[2:] / 2 - 0.5
+        turn = cv2.getRotationMatrix2D(centre.tolist(), angle_deg, 1)
+        turn[:, 2] += side_px / 2 - 0.5 - centre + shift_px * side_px / _WINDOW_PX
+        cut = cv2.warpAffine(picture.grey, turn, (side_px, side_px), borderMode=cv2.BORDER_REPLICATE)
+        heat = scaled(Picture(np.asarray(cut, np.uint8)), _WINDOW_PX / side_px).grey.astype(np.float32)
+        noise = rng.standard_normal(heat.shape, np.float32)
+        seen = through_the_payload(np.random.default_rng(camera_seed), heat, noise).clip(0, 255).astype(np.uint8)
+        found = scoring.as_boxes(detector.detect(seen, PERSON_LENGTH_M / length_px))
+        scores.append(found[scoring.centred_in(found, person + np.r_[shift_px, 0, 0])[:, 0], 4].max(initial=0))
     return float(np.mean(scores))
