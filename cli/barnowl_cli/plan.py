@@ -25,7 +25,7 @@ def plan(
     image_px: tuple[int, int] = (256, 192),
     pod: float = 0.9,
     spacing_m: float | None = None,
-    cover_factor: float = 1.0,
+    cover_factor: float | None = None,
     speed_m_s: float = 5.0,
     battery_min: float = 12.0,
     aircraft: int = 1,
@@ -60,7 +60,8 @@ def plan(
     spacing_m
         Between lines, in place of the spacing that --pod gives.
     cover_factor
-        The share of people who can be seen from above. It scales the expected probability of detection.
+        The share of people who can be seen from above. It scales the expected probability of detection, and is
+        by default the map's.
     speed_m_s
         Over the ground.
     battery_min
@@ -88,6 +89,7 @@ def plan(
     from barnowl.settings.section import validate
     from barnowl.terrain import Terrain
     from barnowl_ground.coordinates import parse_position
+    from barnowl_ground.detection import DEFAULT_COVER_FACTOR
     from barnowl_ground.planning import MISSION_SUFFIXES, PlanRequest, camera_for, plan_search
     from barnowl_onboard.reporting.recall import recall_curve
 
@@ -103,7 +105,7 @@ def plan(
         height_m=height_m,
         speed_m_s=speed_m_s,
         pod=pod,
-        cover_factor=cover_factor,
+        cover_factor=DEFAULT_COVER_FACTOR if cover_factor is None else cover_factor,
         battery_min=battery_min,
         aircraft=aircraft,
         ceiling_m=ceiling_m,

@@ -1,9 +1,10 @@
 """The chance of finding a person in the open: the one model behind both the coverage map and the planner."""
 
 import math
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from barnowl.records import Floats
 from barnowl.wire import RecallCurve
@@ -12,11 +13,16 @@ EDGE_M = 0.5
 """A person whose middle is nearer than this to the frame's edge is cut by it, so that strip does not count."""
 PASS_GAP_S = 15.0
 """Looks closer together than this see the same pose, angle and background, so they are one pass."""
-DEFAULT_COVER_FACTOR = 0.8
-"""Even in the open, someone beside a car or a warm wall is missed on every pass. Simulated searches on the validation
-split found 0.76 to 0.85 of what independent passes predict."""
+DEFAULT_COVER_FACTOR = 0.9
+"""Even in the open, some whom the detector finds are doubted on board. Simulated searches on the validation split
+found this share of what the passes predict."""
+SHARED_MISSES = 0.6
+"""Of the people whom one pass misses, the share whom every pass will: they are faint, or lie among warm clutter. It is
+from four simulated passes over each of 200 people of the validation split."""
 MAX_RECALL = 0.99
 """A few hundred measured people cannot show more."""
+
+Shares = TypeVar("Shares", Floats, NDArray[np.float32])
 
 
 def recall(curve: RecallCurve, ground_pixel_m: ArrayLike) -> Floats:
@@ -32,16 +38,16 @@ def coarsest_useful_pixel_m(curve: RecallCurve) -> float:
     return float(pixels_m[shares >= shares.max() / 2].max())
 
 
-def pod_of_lines(pass_recall: float, passes: float) -> float:
+def pod_of_passes(best_recall: Shares, missed_if_independent: Shares) -> Shares:
+    """From the best pass's recall, and the product of every pass's chance of a miss."""
+    return SHARED_MISSES * best_recall + (1 - SHARED_MISSES) * (1 - missed_if_independent)
+
+
+def pod_of_lines(pass_recall: float, passes: ArrayLike) -> Floats:
     """`passes` is swath over spacing: at 1.25, a quarter of the ground is seen twice and the rest once."""
-    whole = math.floor(passes)
-    return 1 - (1 - pass_recall) ** whole * (1 - (passes - whole) * pass_recall)
-
-
-def passes_for(pass_recall: float, pod: float) -> float:
-    """The inverse of `pod_of_lines`."""
-    whole = math.floor(math.log(1 - pod) / math.log(1 - pass_recall))
-    return whole + (1 - (1 - pod) / (1 - pass_recall) ** whole) / pass_recall
+    whole = np.arange(math.ceil(np.max(passes)) + 1)
+    best: Floats = np.where(whole > 0, pass_recall, 0)
+    return np.asarray(np.interp(np.asarray(passes), whole, pod_of_passes(best, (1 - best) ** whole)))
 
 
 def assumptions(cover_factor: float) -> str:
@@ -54,5 +60,6 @@ def assumptions(cover_factor: float) -> str:
     return (
         "Probability of detection (POD) is the chance that a person who stayed in that place was found by heat. "
         f"{cover} It counts usable frames only, at the detector's measured recall for their pixel size. Looks within "
-        f"{PASS_GAP_S:.0f} s of each other are one pass, and passes are taken as independent. Sound adds nothing to it."
+        f"{PASS_GAP_S:.0f} s of each other are one pass, and further passes find at most {1 - SHARED_MISSES:.0%} of "
+        "those whom the best one misses. Sound adds nothing to it."
     )

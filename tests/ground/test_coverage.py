@@ -32,7 +32,7 @@ def test_one_pass_gives_the_recall_however_many_frames_saw_the_place():
 
 def test_passes_combine_only_when_they_are_apart_in_time():
     first = fly(north_line())
-    assert pod(covered(first, fly(north_line(), start_s=600, flight="f2")), (0, 100)) == [1 - (1 - ONE_PASS) ** 2]
+    assert pod(covered(first, fly(north_line(), start_s=600, flight="f2")), (0, 100)) == [0.8 + 0.4 * 0.2 * 0.8]
     assert pod(covered(first, fly(north_line(), start_s=10, flight="f2")), (0, 100)) == [ONE_PASS]
 
 
@@ -79,10 +79,10 @@ def test_an_unflown_segment_is_all_gap():
     assert [gap.area_ha for gap in coverage.gaps(segment)] == [pytest.approx(1, abs=0.001)]
 
 
-def test_no_number_of_passes_beats_the_cover():
+def test_no_number_of_passes_beats_the_cover_or_finds_the_shared_misses():
     flights = [fly(north_line(), start_s=600 * number, flight=f"f{number}") for number in range(6)]
     coverage, segment = covered(*flights, cover_factor=0.3), rectangle(-8, 0, 8, 200)
-    assert coverage.segment_pod(segment) == pytest.approx(0.3, abs=0.001)
+    assert coverage.segment_pod(segment) == pytest.approx(0.3 * (0.8 + 0.4 * 0.2), abs=0.001)
     assert coverage.gaps(segment) == []
     assert "30%" in coverage.assumptions
     assert "open ground" in Coverage().assumptions

@@ -80,7 +80,7 @@ def test_geojson_is_as_caltopo_wants_it(store):
         kind = each["geometry"]["type"], each["properties"]["class"]
         assert kind in {("Point", "Marker"), ("LineString", "Shape"), ("Polygon", "Shape")}
     (segment,) = (each["properties"] for each in features if each["properties"].get("kind") == "segment")
-    assert segment["pod"] == pytest.approx(0.8 * 0.86 / 2, abs=0.03)
+    assert segment["pod"] == pytest.approx(0.9 * 0.86 / 2, abs=0.03)
 
 
 def test_ids_last_as_the_incident_goes_on(store):

@@ -53,7 +53,7 @@ def share_seen(made, area, swath_m=SWATH_M):
 
 def mapped(made):
     """The coverage map after a faultless flight."""
-    coverage = Coverage()
+    coverage = Coverage(detection.DEFAULT_COVER_FACTOR)
     for number, flight in enumerate(made.flights):
         points, start_s = path_m(flight)[flight.search, :2], 3600.0 * number
         for leg, (start, end) in enumerate(pairwise(points)):
@@ -72,17 +72,25 @@ def test_spacing_follows_lens_height_and_wanted_pod():
     assert plan(FIELD, focal_mm=9).spacing_m == pytest.approx(0.5 * usual.spacing_m, rel=0.2)
     assert plan(FIELD, height_m=15).spacing_m == pytest.approx(0.5 * usual.spacing_m, rel=0.1)
     assert plan(FIELD, mount=MountSettings(yaw_deg=90)).spacing_m == pytest.approx(0.75 * usual.spacing_m, rel=0.03)
-    surer = plan(FIELD, pod=0.93, cover_factor=0.5)
+    surer = plan(FIELD, pod=0.86, cover_factor=0.5)
     assert surer.spacing_m < 0.7 * usual.spacing_m
-    assert surer.figures["expected_pod"] == pytest.approx(0.5 * 0.93, abs=0.006)
+    assert surer.figures["expected_pod"] == pytest.approx(0.5 * 0.86, abs=0.006)
 
 
-@given(st.floats(0.05, 0.99), st.floats(0.05, 0.999))
-def test_passes_for_a_pod_give_that_pod(recall, pod):
-    assert detection.pod_of_lines(recall, detection.passes_for(recall, pod)) == pytest.approx(pod)
+@given(st.floats(0.05, 0.99), st.floats(0, 10), st.floats(0, 10))
+def test_more_passes_find_more_but_never_the_shared_misses(recall, passes, more):
+    fewer, most = detection.pod_of_lines(recall, [passes, passes + more])
+    assert fewer - 1e-9 <= most <= 1 - detection.SHARED_MISSES * (1 - recall) + 1e-9
+    assert detection.pod_of_lines(recall, [0, 0.5, 1]) == pytest.approx([0, recall / 2, recall])
 
 
-@pytest.mark.parametrize(("area", "pod"), [(FIELD, 0.8), (FIELD, 0.93), (rectangle(0, 0, 40, 50), 0.95)])
+def test_lines_do_not_close_up_for_a_pod_that_is_out_of_reach():
+    made = plan(FIELD, pod=0.99)
+    assert made.spacing_m > SWATH_M / 2.5
+    assert made.forecast.pod > 0.85
+
+
+@pytest.mark.parametrize(("area", "pod"), [(FIELD, 0.8), (FIELD, 0.86), (rectangle(0, 0, 40, 50), 0.95)])
 def test_the_expected_pod_is_what_the_map_then_shows(area, pod):
     made = plan(area, pod=pod)
     assert mapped(made).segment_pod(area) == pytest.approx(made.figures["expected_pod"], abs=0.03)

@@ -30,7 +30,7 @@ def test_it_holds_what_a_debrief_hands_in(store):
     page = render(store, ".html")
     text = sections(page)
     assert re.search(
-        r"0\.8 ha 3\d % 1, of 0\.3\d ha .* Take 80% for open ground", text["Probability of detection by segment"]
+        r"0\.8 ha (3[89]|40) % 1, of 0\.3\d ha .* Take 90% for open ground", text["Probability of detection by segment"]
     )
     assert "2027-01-02 14:26:10 2027-01-02 14:28:10 2.0 18S UJ 23483 06479" in text["Flights"]
     assert "18S UJ 23485 06579" in text["Confirmed (1)"]

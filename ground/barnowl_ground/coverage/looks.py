@@ -97,7 +97,7 @@ def _draw(
 def combine(patches: Sequence[Patch]) -> NDArray[np.float32]:
     """One tile's probability of detection in the open. A pass counts as its best look, however long it lasts."""
     missed_before = np.ones((TILE_PX, TILE_PX), np.float32)
-    this_pass = np.zeros((TILE_PX, TILE_PX), np.float32)
+    this_pass, best_pass = np.zeros((2, TILE_PX, TILE_PX), np.float32)
     last_seen_s = np.full((TILE_PX, TILE_PX), -np.inf)
     for patch in sorted(patches, key=lambda patch: patch.utc_s):
         recall = patch.recall.astype(np.float32)
@@ -106,5 +106,6 @@ def combine(patches: Sequence[Patch]) -> NDArray[np.float32]:
         ended = best * (seen & (when_s <= patch.utc_s - detection.PASS_GAP_S - _RUN_S))
         missed_before[patch.window] *= 1 - ended
         np.maximum(best - ended, recall, out=best)
+        np.maximum(best_pass[patch.window], recall, out=best_pass[patch.window])
         when_s[seen] = patch.utc_s
-    return 1 - missed_before * (1 - this_pass)
+    return detection.pod_of_passes(best_pass, missed_before * (1 - this_pass))

@@ -50,4 +50,4 @@ class Forecaster:
         point, at_s = point[order], at_s[order]
         is_new = (np.diff(point, prepend=-1) > 0) | (np.diff(at_s, prepend=0) > detection.PASS_GAP_S + _IN_VIEW_S)
         passes = np.bincount(point[is_new], minlength=_SAMPLES)
-        return Forecast(float(np.mean(passes > 0)), float(np.mean(1 - (1 - self._sweep.recall) ** passes)))
+        return Forecast(float(np.mean(passes > 0)), float(detection.pod_of_lines(self._sweep.recall, passes).mean()))

@@ -18,14 +18,13 @@ from barnowl_ground.planning.forecast import Forecast, Forecaster
 from barnowl_ground.planning.heights import Heights
 from barnowl_ground.planning.lines import lay_lines
 from barnowl_ground.planning.ordering import Stroke
-from barnowl_ground.planning.request import ASSUMED_FOCAL_MM, LAYER_M, MAX_PASSES, PlanRequest, Sweep
+from barnowl_ground.planning.request import ASSUMED_FOCAL_MM, LAYER_M, MAX_PASSES, WORTHWHILE_POD, PlanRequest, Sweep
 from barnowl_ground.planning.routes import Router
 
 MAX_LENGTH_M = 1_000_000
 HOLE_MARGIN_M = 5.0
 _POD_WITHIN = 0.005
 _TIGHTENINGS, _TIGHTER = 6, 0.93
-_WORTHWHILE_POD = 0.02
 _SMOOTH_M = 0.1
 
 
@@ -129,7 +128,7 @@ def _lay_out(
         if spacing_m < sweep.swath_m / MAX_PASSES:
             break
     best_pod = max(forecast.pod for _, _, forecast in tried)
-    return next(attempt for attempt in tried if attempt[2].pod >= best_pod - _WORTHWHILE_POD)
+    return next(attempt for attempt in tried if attempt[2].pod >= best_pod - WORTHWHILE_POD)
 
 
 def _notes(plan: Plan) -> Iterator[str]:
@@ -165,5 +164,5 @@ def _notes(plan: Plan) -> Iterator[str]:
     if request.spacing_m is None and plan.forecast.pod < request.pod - _POD_WITHIN:
         yield (
             f"The plan reaches a probability of detection of {plan.forecast.pod:.0%}, not {request.pod:.0%}. "
-            "Closer lines would add little: fly it twice."
+            "Closer lines would add little: fly lower, or again at another time of day."
         )

@@ -19,7 +19,8 @@ LAYER_M = 10.0
 TERRAIN_TOLERANCE = 0.05
 """Of the height: how far a straight leg may stray from it before a waypoint is added."""
 MAX_PASSES = 4
-"""Passes so alike stop being independent chances, so closer lines would promise what they cannot give."""
+WORTHWHILE_POD = 0.02
+"""Where the wanted probability of detection is out of reach, lines do not close up for less than this."""
 _SIDELAP = 0.2
 _WOBBLE_RAD = math.radians(2)
 _LIMITS = {
@@ -50,7 +51,7 @@ class PlanRequest:
     speed_m_s: float = 5.0
     pod: float = 0.9
     """The least probability of detection wanted, in the open."""
-    cover_factor: float = 1.0
+    cover_factor: float = detection.DEFAULT_COVER_FACTOR
     battery_min: float = 12.0
     """From take-off to landing, with the reserve already taken off."""
     aircraft: int = 1
@@ -121,7 +122,8 @@ class Sweep:
             )
         # Lines overlap even for a low POD: roll and GPS wander would leave strips that no frame saw.
         sidelap_m = min(max(_SIDELAP * swath_m, 2 * height_m * math.tan(_WOBBLE_RAD)), swath_m / 2)
-        reachable = request.pod < detection.pod_of_lines(recall, MAX_PASSES)
-        passes = detection.passes_for(recall, request.pod) if reachable else MAX_PASSES
+        counts = np.arange(MAX_PASSES + 1)
+        pods = detection.pod_of_lines(recall, counts)
+        passes = float(np.interp(request.pod if request.pod < pods[-1] else pods[-1] - WORTHWHILE_POD, pods, counts))
         spacing_m = request.spacing_m or min(swath_m - sidelap_m, swath_m / passes)
         return cls(swath_m, pixel_m, recall, max(0.0, float(north_m.min())), spacing_m)

@@ -32,8 +32,8 @@ def test_segments_are_loaded_drawn_and_planned(server, store, page):
     page.set_input_files("#segment-file", {"name": "notes.gpx", "mimeType": "text/plain", "buffer": b"no area"})
     expect(page.locator("#toast.failed")).to_contain_text(re.compile("^notes.gpx"))
     page.set_input_files("#segment-file", {"name": "meadow.json", "mimeType": "text/plain", "buffer": area})
-    # A strip of 23 m in 80, at a recall of 0.86.
-    expect(page.locator("#segments")).to_contain_text(re.compile("Meadow0.6 ha · POD (19|20) %"))
+    # A strip of 23 m in 80, at a recall of 0.86 and a cover factor of 0.9.
+    expect(page.locator("#segments")).to_contain_text(re.compile("Meadow0.6 ha · POD 2[23] %"))
     expect(page.locator("#assumptions")).to_contain_text("open ground")
     page.locator("#cover-percent").fill("50")
     page.keyboard.press("Enter")
@@ -99,7 +99,7 @@ def test_contacts_and_positions_are_found_over_a_base_map(tmp_path, page):
         expect(page.locator("#grid-label")).to_contain_text("USNG grid")
         for typed, shown in [
             ("c 55", page.get_by_role("option", name="C55", selected=True)),
-            ("18S UJ 23483 06499", page.locator(".leaflet-popup", has_text=re.compile("POD here 6[89] %"))),
+            ("18S UJ 23483 06499", page.locator(".leaflet-popup", has_text=re.compile("POD here 77 %"))),
             ("somewhere", page.locator("#toast.failed", has_text="is not a position")),
         ]:
             page.keyboard.press("/")
