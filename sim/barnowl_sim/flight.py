@@ -24,7 +24,7 @@ class SimulatedFlight:
         self.world, self.carrier = world, carrier
         self.now_s = 0.0
         self.stopwatch = Stopwatch()
-        self._heat, self._sound = HeatRenderer(world, settings), Soundscape(world)
+        self.heat, self._sound = HeatRenderer(world, settings), Soundscape(world)
         self._camera = SimulatedT2("v2", world.seed)
         self._driver = T2Driver(settings.camera, self._camera.command)
         self._commands: deque[wire.Command] = deque(maxlen=16)
@@ -63,7 +63,7 @@ class SimulatedFlight:
 
     def _see(self, state: TrueState | None) -> Iterator[Sample]:
         if state and not self.world.scenario.has_fault("camera", state.at_s):
-            buffer = self._camera.capture(state.at_s, self._heat.scene_c(state))
+            buffer = self._camera.capture(state.at_s, self.heat.scene_c(state))
             with self.stopwatch.timing("correct"):
                 frame = self._driver.step(state.at_s, buffer)
             if frame:

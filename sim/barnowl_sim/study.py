@@ -29,6 +29,8 @@ Split = Literal["val", "test"]
 Figures = dict[str, object]
 COMPARED_LENSES_MM = (9.0, 13.0)
 LOW_OBSTACLES_M = 2.0
+# People are placed anywhere, on a car or in a crown too. The rest have a square of even ground round them.
+EVEN_SIDE_M, EVEN_WITHIN_K = 3.0, 3.0
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Result:
     scores: dict[Senses, Score]
     minutes: float
     map_pod: float
+    on_even_ground: list[bool]
+    """For each person."""
 
 
 @cache
@@ -95,7 +99,8 @@ def fly_trial(trial: Trial) -> Result:
         "fused": pipeline.contacts,
     }
     scores = {senses: score(world, contacts, UTC_AT_ZERO_S) for senses, contacts in by_senses.items()}
-    return Result(trial.variant, scores, flight.now_s / 60, coverage.segment_pod(world.area))
+    even = [flight.heat.ground_range_k(person.start_m, EVEN_SIDE_M) < EVEN_WITHIN_K for person in world.people]
+    return Result(trial.variant, scores, flight.now_s / 60, coverage.segment_pod(world.area), even)
 
 
 def fly_trials(trials: Sequence[Trial], workers: int | None) -> Iterator[Result]:
@@ -109,6 +114,8 @@ def summarise(results: Sequence[Result], senses: Senses = "fused") -> Figures:
     outcomes = [outcome for one in scores for outcome in one.outcomes]
     in_open, hidden = ([outcome for outcome in outcomes if outcome.hidden == wanted] for wanted in (False, True))
     found, heard = _found(in_open), _found(hidden)
+    flags = (flag for result in results for flag in result.on_even_ground)
+    even = [outcome for outcome, flag in zip(outcomes, flags, strict=True) if flag and not outcome.hidden]
     false_confidences = [confidence for one in scores for confidence in one.false_confidences]
     minutes = sum(result.minutes for result in results)
     above = np.subtract.outer([outcome.confidence for outcome in found], false_confidences)
@@ -117,6 +124,8 @@ def summarise(results: Sequence[Result], senses: Senses = "fused") -> Figures:
         "minutes": round(minutes, 1),
         "people_in_open": len(in_open),
         "found_in_open": _share(len(found), len(in_open)),
+        "people_on_even_ground": len(even),
+        "found_on_even_ground": _share(len(_found(even)), len(even)),
         "map_pod": None if senses == "sound" else round(float(np.mean([result.map_pod for result in results])), 3),
         "false_contacts": len(false_confidences),
         "false_contacts_per_10_min": round(10 * len(false_confidences) / minutes, 2),

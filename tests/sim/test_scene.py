@@ -120,3 +120,14 @@ def test_recorded_scenes_have_real_ground_warm_people_and_sound(data):
     assert 0.5 < ground_c.std() < 5
     assert np.median([person.patch.heat_c.max() for person in world.people]) > 3
     assert np.isfinite(listen(world, lambda _: 0, 2)).all()
+
+
+def test_the_grounds_range_is_that_of_the_place_which_the_camera_shows():
+    world = world_of(Materials(), people=[], area={"relief_m": 0, "trees_per_ha": 100})
+    renderer, side_px = HeatRenderer(world, world.scenario.settings), 33
+    told, shown = [], []
+    for north_m in range(-40, 40, 4):
+        square = renderer.scene_c(state(north_m=north_m))[96 - side_px // 2 :, 128 - side_px // 2 :][:side_px, :side_px]
+        told.append(renderer.ground_range_k(np.array([0, north_m]), 3))
+        shown.append(np.ptp(np.percentile(square, (2, 98))))
+    assert np.corrcoef(told, shown)[0, 1] > 0.95

@@ -16,7 +16,7 @@ def at(east_m, north_m, sounds=0, confidence=0.9):
 
 
 def figures(*contacts):
-    return summarise([Result("", {"fused": score(WORLD, contacts, 0)}, minutes=5, map_pod=0.9)])
+    return summarise([Result("", {"fused": score(WORLD, contacts, 0)}, 5, 0.9, on_even_ground=[False, True, True])])
 
 
 def test_everyone_found_once():
@@ -29,6 +29,11 @@ def test_everyone_found_once():
 def test_one_contact_finds_only_one_of_two_people():
     found = figures(at(1, 0))
     assert (found["found_in_open"], found["two_reported_as_one"]) == (0.5, 0.5)
+
+
+def test_those_on_even_ground_are_also_counted_alone():
+    assert [figures(at(east_m, 0))["found_on_even_ground"] for east_m in (0, 2)] == [0, 1]
+    assert figures()["people_on_even_ground"] == 1
 
 
 def test_a_second_report_is_also_a_false_contact():

@@ -63,6 +63,13 @@ class HeatRenderer:
             return scene
         return np.asarray(cv2.remap(scene, self._bend[..., 0], self._bend[..., 1], cv2.INTER_LINEAR), np.float32)
 
+    def ground_range_k(self, position_m: Floats, side_m: float) -> float:
+        """How far the ground's temperature ranges over a square, but for its outer fiftieths."""
+        left, top = (position_m - side_m / 2) / self._texel_m + GROUND_TEXELS / 2
+        shift, side = np.array([[1, 0, -left], [0, 1, -top]]), round(side_m / self._texel_m)
+        square = cv2.warpAffine(self._ground_c, shift, (side, side), borderMode=cv2.BORDER_REFLECT)
+        return float(np.ptp(np.percentile(np.asarray(square, np.float32), (2, 98))))
+
     def _draw_ground(self, image_from_ground: Floats, state: TrueState) -> Layer:
         # The mirrored ground repeats, and the copy nearest the aircraft keeps the coordinates small.
         period_m = 2 * GROUND_TEXELS * self._texel_m
