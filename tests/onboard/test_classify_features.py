@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from barnowl_onboard.classify import texture
 from barnowl_onboard.classify.features import FEATURES
 from barnowl_onboard.classify.windows import looped, windows_of
 
@@ -51,6 +52,21 @@ def test_evenly_spaced_lines_fall_at_their_spacing():
     lines = hiss(4) + sum(0.3 * wave(23 * harmonic, 4) for harmonic in range(2, 15))
     combs = FEATURES["log-mel+difference+combs"].compute(lines)[..., 2]
     assert 8 * 16 ** ((combs[:4].mean(axis=0).argmax() + 0.5) / 64) == pytest.approx(23, rel=0.04)
+
+
+def test_a_steady_line_shows_in_its_own_bands_and_noise_in_none():
+    steadiness = texture.lines(hiss(4) + wave(300, 4))[:-1].mean(axis=0)
+    edges_hz = np.geomspace(100, 7700, 66) - 100
+    assert edges_hz[steadiness.argmax() + 1] == pytest.approx(300, rel=0.1)
+    assert steadiness.max() > 2 > 0.5 > np.abs(texture.lines(hiss(4))[:-1].mean(axis=0)).max()
+
+
+@pytest.mark.parametrize(("hz", "row"), [(1, 0), (5, 1), (20, 2), (50, 3)])
+def test_a_throb_shows_at_its_rate_and_in_all_bands_together(hz, row):
+    logs = np.random.default_rng(0).normal(0, 0.3, (512, 64)) + np.sin(2 * np.pi * hz * np.arange(512) / 128)[:, None]
+    rows = texture.throbs(logs, 128).mean(axis=1)
+    assert rows[:4].argmax() == row
+    assert rows[5] > 1.5
 
 
 @given(st.lists(st.integers(0, 90), max_size=8), st.integers(1, 20))

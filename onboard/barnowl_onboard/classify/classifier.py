@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from pydantic import Field, field_validator
 
 from barnowl.errors import InputError
-from barnowl_onboard.classify.features import FEATURES, Planes
+from barnowl_onboard.classify.features import FEATURES
+from barnowl_onboard.classify.spectra import Planes
 from barnowl_onboard.inference import SHIPPED_MODELS, ModelCard, Network, read_card
 
 Method = Literal["irbnet", "cnn-lstm", "sae", "lofar"]
 BACKGROUND, DRONE, HELICOPTER = "background", "drone", "helicopter"
-SHIPPED_METHODS = ("irbnet", "cnn-lstm")
+SHIPPED_NAMES = ("irbnet", "irbnet-combs", "cnn-lstm")
 
 
 class ClassifierCard(ModelCard):
@@ -46,7 +47,7 @@ def trained_path(method: str) -> Path:
 def find_model(model: str) -> Path:
     """A method's name, or the path of a model file."""
     name = model.strip().casefold().replace("_", "-")
-    if name in SHIPPED_METHODS:
+    if name in SHIPPED_NAMES:
         return SHIPPED_MODELS / f"{name}.tflite"
     if name in get_args(Method):
         if not trained_path(name).is_file():

@@ -9,6 +9,7 @@ from barnowl.records import AUDIO_RATE_HZ, Sound
 from barnowl.spectrogram import MOST_COLUMNS, Mark, plane_png
 from barnowl_onboard.classify import features
 from barnowl_onboard.classify.classifier import BACKGROUND
+from barnowl_onboard.classify.spectra import Planes, frame_powers, mel_filters
 from barnowl_onboard.classify.timeline import SILENCE, Stretch
 from barnowl_onboard.classify.windows import windows_of
 
@@ -18,12 +19,12 @@ _WINDOW = features.FEATURES["lofar"].window_samples
 _MEL_BANDS = 128
 
 
-def _log_mel(sound: Sound) -> features.Planes:
-    powers = features.frame_powers(np.pad(sound, 256, "reflect"), 1024, 500)
-    return np.asarray(np.log(features.mel_filters(_MEL_BANDS, 1024) @ powers.T + 1e-7).T, np.float32)
+def _log_mel(sound: Sound) -> Planes:
+    powers = frame_powers(np.pad(sound, 256, "reflect"), 1024, 500)
+    return np.asarray(np.log(mel_filters(_MEL_BANDS, 1024) @ powers.T + 1e-7).T, np.float32)
 
 
-_PICTURES: dict[Picture, tuple[Callable[[Sound], features.Planes], int, str]] = {
+_PICTURES: dict[Picture, tuple[Callable[[Sound], Planes], int, str]] = {
     "log-mel": (_log_mel, _MEL_BANDS, "mel band, to 7.6 kHz"),
     "lofar": (features.FEATURES["lofar"].compute, features.LOFAR_TOP_HZ, "Hz"),
     "demon": (features.FEATURES["demon"].compute, features.DEMON_TOP_HZ, "modulation, Hz"),

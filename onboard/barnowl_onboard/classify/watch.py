@@ -12,7 +12,8 @@ from barnowl.errors import InputError
 from barnowl.records import AUDIO_RATE_HZ, Sound
 from barnowl_onboard.classify.classifier import DRONE, HELICOPTER, Classifier
 
-WATCH_MODELS = ("irbnet", "cnn-lstm")
+# On textures IRBNet tells the four classes apart better, but it is surer of the engines that it mistakes.
+WATCH_MODELS = ("irbnet-combs", "cnn-lstm")
 STEP_S = 0.5
 STEADY_OVER_S = 5.0
 HOLD_S = 10.0

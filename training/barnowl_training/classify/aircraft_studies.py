@@ -62,14 +62,14 @@ def _trained_and_scored(learner: Learner, folds: Sequence[Fold], progress: Progr
 
 def three_classes(data: Path, steps: int | None, progress: Progress) -> Iterator[Row]:
     recordings = read_recordings(data, papers_three)
-    learner = Learner(replace(RECIPES["irbnet"], steps=steps or 250), labels_of(recordings), progress)
-    yield _trained_and_scored(learner, folds_of(recordings, 4), progress)
+    learner = Learner(replace(RECIPES["irbnet"], steps=steps or 300), labels_of(recordings), progress)
+    yield _trained_and_scored(learner, folds_of(recordings, 5), progress)
 
 
 def four_classes(data: Path, steps: int | None, progress: Progress) -> Iterator[Row]:
     recordings = read_recordings(data, aircraft)
     learner = Learner(replace(RECIPES["irbnet"], steps=steps or 600), labels_of(recordings), progress)
-    yield _trained_and_scored(learner, folds_of(recordings, 3), progress)
+    yield _trained_and_scored(learner, folds_of(recordings, 5), progress)
 
 
 def across_sources(data: Path, steps: int | None, progress: Progress) -> Iterator[Row]:

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from barnowl_onboard.classify.classifier import BACKGROUND
-from barnowl_onboard.classify.features import Features, Planes
+from barnowl_onboard.classify.features import Features
+from barnowl_onboard.classify.spectra import Planes
 from barnowl_onboard.classify.windows import windows_of
 from barnowl_training.classify.recordings import Recording
 from barnowl_training.classify.scenes import Scenes

@@ -9,7 +9,8 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from barnowl_onboard.classify.features import FEATURES, Planes
+from barnowl_onboard.classify.features import FEATURES
+from barnowl_onboard.classify.spectra import Planes
 from barnowl_training.classify.examples import Examples, Progress, silently
 from barnowl_training.classify.networks import build_network
 from barnowl_training.classify.recipes import Recipe

@@ -26,7 +26,7 @@ class Recipe:
 
 
 RECIPES: dict[Method, Recipe] = {
-    "irbnet": Recipe(recordings.aircraft, "log-mel+difference+combs", "IRBNet", "muon", 6e-3, 32, 1600, "mixed"),
+    "irbnet": Recipe(recordings.aircraft, "log-mel+difference+texture", "IRBNet", "muon", 6e-3, 32, 1600, "mixed"),
     "cnn-lstm": Recipe(
         recordings.helicopter_or_not, "rotor-spectra", "CNN-1D + LSTM", "nesterov", 0.01, 64, 600, "passes"
     ),

@@ -23,9 +23,16 @@ _CONFUSABLE = frozenset(
     "vacuum_cleaner wind".split()
 )
 _CONFUSABLE_WEIGHT = 5.0
+_OWN_DRONE_WEIGHT = 0.2  # there are more flights of one airframe than there are other drones
 _FASTEST = 1.25
 _SYNTHETIC = {HELICOPTER: (0.45, synthesise_helicopter), BACKGROUND: (0.08, synthesise_roar)}
 _COLOUR_KNOTS_HZ = np.array([0, 40, 80, 160, 400, 1000, 2000, 4000, 8000])
+
+
+def _weight(recording: Recording) -> float:
+    if recording.is_own_drone:
+        return _OWN_DRONE_WEIGHT
+    return _CONFUSABLE_WEIGHT if recording.clip.label in _CONFUSABLE else 1
 
 
 class _Shelf:
@@ -34,10 +41,7 @@ class _Shelf:
     def __init__(self, recordings: Sequence[Recording]) -> None:
         self._recordings = recordings
         sizes = Counter(recording.clip.group for recording in recordings)
-        weights = [
-            sizes[recording.clip.group] ** -0.5 * (_CONFUSABLE_WEIGHT if recording.clip.label in _CONFUSABLE else 1)
-            for recording in recordings
-        ]
+        weights = [sizes[recording.clip.group] ** -0.5 * _weight(recording) for recording in recordings]
         self._cumulative = np.cumsum(weights)
 
     def __bool__(self) -> bool:

@@ -13,7 +13,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from barnowl.records import AUDIO_RATE_HZ, Sound
-from barnowl_onboard.classify.features import ROTOR_RATE_HZ, Features, Planes, frame_powers, logged, mel_filters
+from barnowl_onboard.classify.features import ROTOR_RATE_HZ, Features
+from barnowl_onboard.classify.spectra import Planes, frame_powers, logged, mel_filters
 from barnowl_training.classify.examples import Examples
 
 FRAME_S = 0.256
