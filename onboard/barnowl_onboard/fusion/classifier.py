@@ -24,7 +24,7 @@ class FusionCard(ModelCard):
     kind: Literal["fusion"] = "fusion"
     format_version: Literal[1] = 1
     doubtful_below: float = Field(ge=0, le=1)
-    """The confidence that 97 % of the people seen on `val` reach."""
+    """The confidence that nearly all the people seen on `val` reach."""
     detectors: str
     """A digest of the first-stage detectors whose candidates it was fitted to."""
     val_accuracy: dict[str, float] = Field(default_factory=dict)

@@ -33,7 +33,9 @@ class Extractors:
         self.crop_px = self._image.input_shape[1]
 
     def image_features(self, crop: Pixels) -> NDArray[np.float32]:
-        return self._image.run(image_input(crop, self.crop_px)[None])[0].ravel()
+        """The mean of the crop's and its mirror image's, which is steadier than either."""
+        plane = image_input(crop, self.crop_px)[None]
+        return np.asarray((self._image.run(plane)[0] + self._image.run(plane[:, :, ::-1])[0]).ravel() / 2, np.float32)
 
     def sound_features(self, sound: Sound) -> NDArray[np.float32]:
         return self._sound.run(sound_input(sound)[None])[0].ravel()

@@ -24,7 +24,7 @@ REPORT_INTERVAL_S = 2.0  # the first report goes at once
 MAX_WAITING_JOBS = 4  # past this, contacts wait their turn and their changes fold into one report
 CLIP_S = 4.0
 WORTH_A_NEW_JUDGEMENT = 0.1  # in heat score
-SURE_HEAT = 0.6  # from this heat score on, a body is raised whatever fusion makes of it
+SURE_HEAT = 0.7  # from this heat score on, a body is raised whatever fusion makes of it
 
 
 @dataclass(frozen=True)

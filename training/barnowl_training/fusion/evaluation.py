@@ -106,6 +106,7 @@ def evaluate_fusion(
     report("scoring wilderness")
     for source in WILDERNESS[split]:
         _score_sightings(result, fusion, source, sampler.candidates([source]))
+    _score_sightings(result, fusion, "overhead", sampler.overhead_candidates())
     _score_sightings(result, fusion, "rendered", sampler.rendered_candidates())
     result.figures["cpu_ms_per_contact"] = _cpu_ms(fusion)
     return result

@@ -17,10 +17,10 @@ SVM_C = 180.0
 SVM_GAMMA = 0.05
 """For points of unit spread: wide enough that the margin rises steadily with either sense's evidence."""
 SVM_POINTS = 2400
-SHRINKAGE = 1.0
+SHRINKAGE = 0.2
 # Nobody, seen only, heard only, both. Were the four equally common, heat and sound would have no covariance for DCA.
 CASE_SHARES = (0.4, 0.17, 0.17, 0.26)
-KEPT_ON_VAL = 0.97
+KEPT_ON_VAL = 0.965
 
 
 def fit_machine(points: NDArray[Any], person: NDArray[np.bool_], gamma: float = SVM_GAMMA) -> Machine:

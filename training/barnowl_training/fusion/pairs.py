@@ -110,6 +110,11 @@ class Sampler:
         found = pictures.candidates(pictures.with_reduced(frames), self._detector)
         return self._by_truth(self._rng(1), found, 2000)
 
+    def overhead_candidates(self) -> Examples:
+        rng = self._rng(6)
+        scenes = pictures.overhead_scenes(rng, self._data, self._split, 3 if self._split == "train" else 8, self._every)
+        return self._by_truth(rng, pictures.candidates(scenes, self._detector), 1500)
+
     def rendered_candidates(self) -> Examples:
         rng = self._rng(2)
         scenes = pictures.rendered_scenes(rng, self._count(3000))

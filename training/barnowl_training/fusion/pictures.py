@@ -11,9 +11,9 @@ from barnowl.datasets.images import Split, labelled_images
 from barnowl.records import Detection, Pixels
 from barnowl_onboard.fusion.features import CONTEXT, SMALLEST_CROP_PX, Plane, cut_crop, image_input
 from barnowl_onboard.thermal.detector import PersonDetector
-from barnowl_training.thermal.crops import CropMaker, Picture, Pool, scaled
+from barnowl_training.thermal.crops import CropMaker, Picture, Pool, from_above, scaled
 from barnowl_training.thermal.pasting import cut_out_people, render_sprites
-from barnowl_training.thermal.recipes import anywhere, wilderness_pictures
+from barnowl_training.thermal.recipes import anywhere, is_near, read_pictures, real_heat, wilderness_pictures
 from barnowl_training.thermal.scoring import as_boxes, centred_in
 
 SOURCES = ("hit_uav", "ltd_harbour", "zoo_cheetah")
@@ -26,6 +26,7 @@ MINING_SHARE = 0.35
 # More confident false boxes on training frames are mostly people whom the data sets left without a box.
 UNBOXED_PERSON_SCORE = 0.75
 SMALLEST_DECOY_PX = 12
+OVERHEAD_VIEWS = 16
 
 Scene = tuple[Picture, str]
 """A frame, and the sequence that it belongs to."""
@@ -52,6 +53,16 @@ def with_reduced(scenes: Iterable[Scene]) -> Iterator[Scene]:
         yield picture, group
         if (scale := T2_WIDTH_PX / picture.grey.shape[1]) < 0.75:
             yield scaled(picture, scale), group
+
+
+def overhead_scenes(rng: np.random.Generator, data: Path, split: Split, views: int, every: int = 1) -> Iterator[Scene]:
+    """HIT-UAV as the payload would see it. Frames with nobody in them get other frames' people, at any angle."""
+    images = [image for image in labelled_images(data, "hit_uav", split) if is_near(image)][::every]
+    frames = read_pictures(images)
+    cutouts = real_heat(frames)
+    for image, picture in zip(images, frames, strict=True):
+        for _ in range(1 if len(picture.people) else views):
+            yield from_above(rng, picture, () if len(picture.people) else cutouts), f"hit_uav/{image.sequence}"
 
 
 def rendered_scenes(
@@ -125,6 +136,7 @@ def mine_patches(data: Path, model: Path, rendered: int, every: int = 1) -> list
     frames = list(real_scenes(data, "train", every=every))
     real = list(candidates(with_reduced(frames), detector, PATCH_MARGIN))
     drawn = list(candidates(rendered_scenes(rng, rendered, frames), detector, PATCH_MARGIN))
+    above = list(candidates(overhead_scenes(rng, data, "train", OVERHEAD_VIEWS, every), detector, PATCH_MARGIN))
     pools: list[Iterable[Sighting]] = [
         boxed_people(frames, PATCH_MARGIN),
         (found for found in real if found.person),
@@ -133,17 +145,19 @@ def mine_patches(data: Path, model: Path, rendered: int, every: int = 1) -> list
         _hardest([found for found in drawn if not found.person], rendered),
         empty_places(rng, frames, 12, PATCH_MARGIN),
         decoys(rng, rendered // 5, PATCH_MARGIN),
+        (found for found in above if found.person),
+        _hardest([found for found in above if not found.person and found.score < UNBOXED_PERSON_SCORE], rendered),
     ]
     return [[_bounded(found.crop) for found in pool] for pool in pools]
 
 
-POOL_SHARES = ((0.19, True), (0.08, True), (0.23, True), (0.21, False), (0.08, False), (0.18, False), (0.03, False))
-"""Each pool's share of the training crops, and whether it holds people."""
+POOL_SHARES = (0.17, 0.06, 0.12, 0.15, 0.05, 0.14, 0.02, 0.15, 0.14)
+POOLS_OF_PEOPLE = (0, 1, 2, 7)
 
 
 def draw_training_crop(pools: Sequence[Sequence[Pixels]], side_px: int, rng: np.random.Generator) -> tuple[Plane, bool]:
     """With the paper's augmentations (brightness, contrast, rotation and flips), and scale, softness and noise."""
-    shares = np.array([share * bool(pool) for (share, _), pool in zip(POOL_SHARES, pools, strict=True)])
+    shares = np.array([share * bool(pool) for share, pool in zip(POOL_SHARES, pools, strict=True)])
     choice = int(rng.choice(len(pools), p=shares / shares.sum()))
     patch = pools[choice][int(rng.integers(len(pools[choice])))][:, :: rng.choice((-1, 1))].astype(np.float32)
     side = len(patch)
@@ -158,7 +172,7 @@ def draw_training_crop(pools: Sequence[Sequence[Pixels]], side_px: int, rng: np.
         crop = np.asarray(cv2.GaussianBlur(crop, (0, 0), rng.uniform(0.4, 0.5 + kept / 40)))
     if rng.random() < 0.4:
         crop = crop + 0.07 * rng.random() ** 2 * rng.standard_normal(crop.shape, np.float32)
-    return image_input(crop, side_px), POOL_SHARES[choice][1]
+    return image_input(crop, side_px), choice in POOLS_OF_PEOPLE
 
 
 def _hardest(false: Sequence[Sighting], most: int) -> list[Sighting]:

@@ -37,10 +37,10 @@ def build_network() -> keras.Model:
     empty = keras.initializers.Constant(_EMPTY_LOGIT)
     grey = keras.Input((None, None, 1))
     fine = conv(conv(conv(grey, 16, 4, 2), 32, 3, 2), 32)
-    middle = conv(conv(fine, 48, 3, 2), 48)
+    middle = conv(conv(conv(fine, 48, 3, 2), 48), 48)
     coarse = conv(conv(conv(middle, 80, 3, 2), 80), 80)
-    middle = conv(middle + spread(conv(coarse, 4 * 48, 1, **quiet)), 32)
-    fine = conv(fine + spread(conv(middle, 4 * 32, 1, **quiet)), 16)
+    middle = conv(middle + spread(conv(coarse, 4 * 48, 1, **quiet)), 48)
+    fine = conv(fine + spread(conv(middle, 4 * 32, 1, **quiet)), 32)
     return keras.Model(grey, [conv(fine, 1, 1, bias_initializer=empty, **quiet), conv(fine, 4, 1, **quiet)])
 
 

@@ -14,7 +14,7 @@ from barnowl_training.thermal.fitting import Run
 from barnowl_training.thermal.flights import read_flights, training_flights
 from barnowl_training.thermal.recipes import fine_tuning_recipe, public_recipe
 
-PUBLIC_STEPS = 90_000
+PUBLIC_STEPS = 150_000
 _LEAST_FINE_TUNING_STEPS, _MOST_FINE_TUNING_STEPS = 200, 2_000
 _STEPS_PER_IMAGE = 5  # a few frames are soon learnt by heart
 
