@@ -48,7 +48,7 @@ def classify(
     picture
         What to draw. The default is log-mel for aircraft and lofar for vessels. Without --save, it goes to pictures/.
     """
-    from barnowl_onboard.classify.classifier import SHIPPED_METHODS, Classifier, find_model
+    from barnowl_onboard.classify.classifier import SHIPPED_NAMES, Classifier, find_model
     from barnowl_onboard.classify.timeline import label_recording
 
     classifier = Classifier(find_model(model))
@@ -61,7 +61,7 @@ def classify(
         if save or picture:
             from barnowl_onboard.classify.pictures import picture_png
 
-            kind = picture or ("log-mel" if classifier.card.method in SHIPPED_METHODS else "lofar")
+            kind = picture or ("log-mel" if classifier.card.method in SHIPPED_NAMES else "lofar")
             png = picture_png(kind, sound_with_progress(path), labelling.timeline, f"{path.name}: {labelling.label}")
             save_picture(save or Path("pictures"), path, png)
 
@@ -111,7 +111,8 @@ def watch(
     pairing
         The file from `barnowl pair lookout`, if the ground station is another machine.
     model
-        A name or file as for `barnowl classify`. Repeat it to average several. The default is irbnet with cnn-lstm.
+        A name or file as for `barnowl classify`. Repeat it to average several. The default is irbnet-combs with
+        cnn-lstm.
     warn_at
         The helicopter score, between 0 and 1, that raises the warning. Lower hears more, and is wrong more often.
     """

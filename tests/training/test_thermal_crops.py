@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from barnowl.errors import InputError
 from barnowl_onboard.thermal.heatmap import decode_boxes
 from barnowl_training.thermal.crops import CropMaker, Picture, Pool, encode_targets, from_above, mirrored
 from barnowl_training.thermal.fitting import Run
@@ -72,3 +73,6 @@ def test_a_run_carries_on_from_its_checkpoint(tmp_path):
     assert resumed.step == 4
     assert all(map(np.array_equal, before[1:], resumed._optimiser.state()))
     assert len(list(resumed.train_until(6))) == 2
+    np.savez(checkpoint, *before[:-1])
+    with pytest.raises(InputError, match="another network's"):
+        Run(recipe, checkpoint)

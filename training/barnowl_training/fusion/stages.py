@@ -93,7 +93,7 @@ def _patches(plan: Plan) -> list[list[Pixels]]:
         sizes = [np.array([len(part) for part in parts]) for parts in (patches, pools)]
         return [np.concatenate([patch.ravel() for patch in patches]), *sizes]
 
-    pixels, sides, counts = _cached(plan, f"patches-{plan.detectors.heat_digest()}", mine)
+    pixels, sides, counts = _cached(plan, f"patches-{len(pictures.POOL_SHARES)}-{plan.detectors.heat_digest()}", mine)
     patches = [
         flat.reshape(side, side) for flat, side in zip(np.split(pixels, np.cumsum(sides**2)), sides, strict=False)
     ]
