@@ -67,14 +67,15 @@ def test_interrupted_training_resumes_and_gives_a_model_that_flies(data, tmp_pat
 
 @pytest.mark.train
 @pytest.mark.data
+@pytest.mark.timeout(600)
 def test_the_shipped_model_keeps_its_accuracy(barnowl, data, tmp_path):
-    """On a fifth of the test split, so the floors lie below the figures in the model's card."""
-    arguments = ("--data", data, "--share", 0.2, "--no-rivals", "--plot", "plot.png", "--json")
+    """On the whole test split: a part of it has too few false candidates to show the calibration."""
+    arguments = ("--data", data, "--no-rivals", "--plot", "plot.png", "--json")
     figures = json.loads(barnowl("evaluate", "fusion", *arguments).stdout)
     assert figures["paper_accuracy"] >= 0.98
-    assert figures["silent_recall"] >= 0.94
-    assert figures["false_candidates_demoted"] >= 0.4
-    assert figures["expected_calibration_error"] <= 0.08
+    assert figures["silent_recall"] >= 0.95
+    assert figures["false_candidates_demoted"] >= 0.47
+    assert figures["expected_calibration_error"] <= 0.05
     assert figures["rendered_recall"] >= 0.9
     assert abs(figures["val_accuracy_int8"] - figures["val_accuracy_float"]) <= 0.01
     low, high = figures["paper_accuracy_interval"]

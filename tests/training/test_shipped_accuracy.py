@@ -18,8 +18,8 @@ pytestmark = pytest.mark.data
     ("source", "scale", "ap50", "recall"),
     [
         ("hit_uav", 1, 0.87, 0.885),
-        ("hit_uav", 0.5, 0.78, 0.86),
-        ("aos_forest", 1, 0.5, 0.82),
+        ("hit_uav", 0.5, 0.8, 0.875),
+        ("aos_forest", 1, 0.5, 0.86),
         ("aos_field", 1, 0.9, 0.9),
     ],
 )
