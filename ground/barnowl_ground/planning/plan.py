@@ -163,6 +163,6 @@ def _notes(plan: Plan) -> Iterator[str]:
         yield f"The lines see only {plan.forecast.covered:.0%} of the area."
     if request.spacing_m is None and plan.forecast.pod < request.pod - _POD_WITHIN:
         yield (
-            f"The plan reaches a probability of detection of {plan.forecast.pod:.0%}, not {request.pod:.0%}. "
-            "Closer lines would add little: fly lower, or again at another time of day."
+            f"Before the cover factor, the plan reaches a probability of detection of {plan.forecast.pod:.0%}, not "
+            f"{request.pod:.0%}. Closer lines would add little: fly lower, or again at another time of day."
         )
