@@ -151,13 +151,23 @@ def mine_patches(data: Path, model: Path, rendered: int, every: int = 1) -> list
     return [[_bounded(found.crop) for found in pool] for pool in pools]
 
 
-POOL_SHARES = (0.17, 0.06, 0.12, 0.15, 0.05, 0.14, 0.02, 0.15, 0.14)
-POOLS_OF_PEOPLE = (0, 1, 2, 7)
+POOL_SHARES = (
+    (0.17, True),
+    (0.06, True),
+    (0.12, True),
+    (0.15, False),
+    (0.05, False),
+    (0.14, False),
+    (0.02, False),
+    (0.15, True),
+    (0.14, False),
+)
+"""Each pool's share of the training crops, and whether it holds people."""
 
 
 def draw_training_crop(pools: Sequence[Sequence[Pixels]], side_px: int, rng: np.random.Generator) -> tuple[Plane, bool]:
     """With the paper's augmentations (brightness, contrast, rotation and flips), and scale, softness and noise."""
-    shares = np.array([share * bool(pool) for share, pool in zip(POOL_SHARES, pools, strict=True)])
+    shares = np.array([share * bool(pool) for (share, _), pool in zip(POOL_SHARES, pools, strict=True)])
     choice = int(rng.choice(len(pools), p=shares / shares.sum()))
     patch = pools[choice][int(rng.integers(len(pools[choice])))][:, :: rng.choice((-1, 1))].astype(np.float32)
     side = len(patch)
@@ -172,7 +182,7 @@ def draw_training_crop(pools: Sequence[Sequence[Pixels]], side_px: int, rng: np.
         crop = np.asarray(cv2.GaussianBlur(crop, (0, 0), rng.uniform(0.4, 0.5 + kept / 40)))
     if rng.random() < 0.4:
         crop = crop + 0.07 * rng.random() ** 2 * rng.standard_normal(crop.shape, np.float32)
-    return image_input(crop, side_px), choice in POOLS_OF_PEOPLE
+    return image_input(crop, side_px), POOL_SHARES[choice][1]
 
 
 def _hardest(false: Sequence[Sighting], most: int) -> list[Sighting]:

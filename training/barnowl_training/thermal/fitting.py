@@ -85,14 +85,14 @@ class Run:
         return np.stack(crops), np.stack(targets)
 
     def _false_alarms(self, rng: np.random.Generator) -> list[Pool]:
-        filmed, from_above = (
+        filmed, overhead = (
             [pictures[index] for index in rng.permutation(len(pictures))[:_MINED_PER_ROUND]]
             for pictures in (self._recipe.mined, self._recipe.mined_overhead)
         )
         self._mined.append(
             (
                 [spot for picture in filmed for spot in _false_spots(self._logits, _at_some_scale(rng, picture))],
-                [spot for picture in from_above for spot in self._false_from_above(rng, picture)],
+                [spot for picture in overhead for spot in self._false_from_above(rng, picture)],
             )
         )
         spots = [[spot for found in rounds for spot in found] for rounds in zip(*self._mined, strict=True)]

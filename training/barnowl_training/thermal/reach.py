@@ -43,9 +43,8 @@ def _strength(
     side_px = round(_WINDOW_PX * box[2:].max() / length_px)
     angle_deg, camera_seed = rng.uniform(0, 360), rng.integers(2**32)
     person = np.array([[(_WINDOW_PX - length_px) / 2] * 2 + [length_px] * 2])
-    scores = []
+    centre, scores = box[:2] + box[2:] / 2 - 0.5, []
     for shift_px in rng.uniform(-2, 2, (_LOOKS, 2)):
-        centre = box[:2] + box[2:] / 2 - 0.5
         turn = cv2.getRotationMatrix2D(centre.tolist(), angle_deg, 1)
         turn[:, 2] += side_px / 2 - 0.5 - centre + shift_px * side_px / _WINDOW_PX
         cut = cv2.warpAffine(picture.grey, turn, (side_px, side_px), borderMode=cv2.BORDER_REPLICATE)
