@@ -62,6 +62,11 @@ class Stored(Message):
         return f"{type(self).__name__.lower()}/{self.flight}/{self.number}"
 
 
+def pilots_label(number: int) -> str:
+    """The aircraft cannot know the map's labels. With a bare 7, the pilot's contact would be taken for the map's C7."""
+    return f"P{number}"
+
+
 class Contact(Stored):
     """One possible person. With no trustworthy pose it has no position, and `unplaced_reason` says why."""
 

@@ -105,7 +105,7 @@ def test_it_shares_the_radio_with_the_pilots_station_through_mavproxy(tmp_path):
         eventually(lambda: pilot_has("HEARTBEAT", 191) and pilot_has("GLOBAL_POSITION_INT", 1))
         flight.find(FOUND)
         assert eventually(lambda: contacts_in(ground)) == [FOUND]
-        assert eventually(lambda: pilot_has("STATUSTEXT", 191))[0].text.startswith("Contact 1 heat 70% 38.88965")
+        assert eventually(lambda: pilot_has("STATUSTEXT", 191))[0].text.startswith("Contact P1 heat 70% 38.88965")
         eventually(lambda: flight.uplink._radio._progress["contact/f1/1"].received_revision == 0)
         assert flight.server.copter._ports[1].heard == {252, 255}
         assert not ground.live.refused()

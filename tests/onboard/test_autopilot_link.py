@@ -84,9 +84,9 @@ def test_the_pilot_hears_of_each_contact_once_through_the_radio():
     rig.run(3)
     heard = Codec(0, 0).decode(rig.copter.take(RADIO_PORT), {mav.MAVLINK_MSG_ID_STATUSTEXT})
     assert [(message.severity, message.text) for message in heard] == [
-        (4, "Contact 7 sound 50% no position"),
-        (4, "Contact 7 heat 50% -35.36326 149.16523"),
-        (4, "Contact 9999 sound 100% -89.12346 -179.12346"),
+        (4, "Contact P7 sound 50% no position"),
+        (4, "Contact P7 heat 50% -35.36326 149.16523"),
+        (4, "Contact P9999 sound 100% -89.12346 -179.12346"),
         (5, "Cam?ra " + "x" * 40 + "..."),
     ]
 

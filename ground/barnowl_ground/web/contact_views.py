@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from barnowl.wire import Contact
+from barnowl.wire import Contact, pilots_label
 from barnowl_ground import coordinates
 from barnowl_ground.recordings import is_marked
 from barnowl_ground.store import ContactRecord, IncidentStore
@@ -18,6 +18,7 @@ def summary(record: ContactRecord) -> Json:
     return {
         "id": record.id,
         "label": record.label,
+        "pilots_label": None if is_marked(contact) else pilots_label(contact.number),
         "change": record.change,
         "state": record.state,
         "urgency": record.urgency,

@@ -122,7 +122,7 @@ class Companion:
         if contact.merged_into is None and (was_placed is None or placed > was_placed):
             self._announced[contact.number] = placed
             where = f"{contact.lat:.5f} {contact.lon:.5f}" if placed else "no position"
-            text = f"Contact {contact.number} {contact.evidence} {contact.confidence:.0%} {where}"
+            text = f"Contact {wire.pilots_label(contact.number)} {contact.evidence} {contact.confidence:.0%} {where}"
             self.tell_pilot(text, mav.MAV_SEVERITY_WARNING)
 
     def obey(self, command: wire.Command, now_s: float) -> None:

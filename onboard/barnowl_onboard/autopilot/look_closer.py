@@ -123,7 +123,7 @@ class LookCloser:
         if self.state == "ready":
             self._request, self._busy_at_s = (contact_number, now_s), now_s
         elif self._trip and self.steering and contact_number != self._trip.contact_number:
-            self._detail = f"refused contact {contact_number}: one look at a time"
+            self._detail = "refused another contact: one look at a time"
 
     def resume(self) -> None:
         self._request = None
@@ -212,7 +212,7 @@ class LookCloser:
         self.state, self._detail, self._cut_short = "leaving", "", False
         self._order = _Order(mav.MAV_CMD_DO_REPOSITION, now_s + LEAVING_TRIES + 3)
         self._set_out_from_here(now, number, place)
-        self._tell_pilot(f"Barnowl looks closer at contact {number}", mav.MAV_SEVERITY_NOTICE)
+        self._tell_pilot(f"Barnowl looks closer at contact {wire.pilots_label(number)}", mav.MAV_SEVERITY_NOTICE)
         return None
 
     def _set_out_from_here(self, now: Situation, number: int, place: LatLon) -> None:

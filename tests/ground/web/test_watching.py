@@ -83,6 +83,13 @@ def test_a_browser_that_opens_no_websocket_still_keeps_up(server, store, page):
     assert asked.count(f"{server.url}api/live?") == 1, "everything is fetched once, by the page's preload"
 
 
+def test_the_list_shows_what_the_pilot_calls_a_contact(server, store, page):
+    store.commit([contact(7)])
+    page.goto(server.url)
+    expect(page.get_by_role("option")).to_have_text([re.compile("C1.*owl P7")])
+    expect(page.locator("#detail-body")).to_contain_text("the pilot knows it as P7")
+
+
 def test_hostile_names_and_notes_stay_text(server, store, on_air, page):
     square = [LAUNCH.to_degrees(*corner)[::-1] for corner in [(0, 0), (50, 0), (50, 50), (0, 0)]]
     store.commit(

@@ -12,7 +12,8 @@ function lastLine(contact) {
   if (contact.lat === null) return el("span.unplaced", {}, "No position");
   const remark = contact.team ?? (contact.state === "dismissed" ? contact.dismiss_reason : null);
   const near = contact.near && `near ${contact.near}`;
-  return el("span", {}, [contact.simulated && "simulated", remark ?? contact.aircraft, near].filter(Boolean).join(" · "));
+  const source = [contact.aircraft, contact.pilots_label].filter(Boolean).join(" ");
+  return el("span", {}, [contact.simulated && "simulated", remark ?? source, near].filter(Boolean).join(" · "));
 }
 
 function createRow(contact) {
