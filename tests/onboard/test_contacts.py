@@ -59,7 +59,7 @@ def whistle(book, source_m, rng, pitch_hz=3000.0, every_s=7.0, start_s=2.0, line
         to_source_m = np.array([source_m[0] - pose.east_m, source_m[1] - pose.north_m, -30])
         range_m = np.linalg.norm(to_source_m)
         level_db = 110 - 20 * math.log10(range_m) + rng.normal(0, 2)
-        heard_hz = pitch_hz * (1 + to_source_m @ pose.velocity_m_s / range_m / 343 + rng.normal(0, 0.003))
+        heard_hz = pitch_hz * (1 + to_source_m @ pose.velocity_m_s / range_m / 343 + rng.normal(0, 0.014))
         event = SoundEvent(at_s, at_s + 1, "whistle", 0.9, level_db - 120, level_db - 90, heard_hz)
         book.hear(Hearing(event, pose, None))
 
@@ -104,9 +104,18 @@ def test_one_sound_makes_a_wide_contact_and_more_shrink_it():
     once, often = ContactBook(), ContactBook()
     whistle(once, (25, 10), np.random.default_rng(0), lines=1, every_s=60)
     whistle(often, (25, 10), np.random.default_rng(0))
-    assert once.callers[0].disc.radius_m > 60
     (caller,) = often.callers
-    assert math.dist(caller.disc.position_m, (25, 10)) < caller.disc.radius_m < 35
+    assert math.dist(caller.disc.position_m, (25, 10)) < caller.disc.radius_m < 0.5 * once.callers[0].disc.radius_m
+
+
+def test_a_whistle_whose_pitch_wavers_as_real_ones_do_is_one_caller_and_is_placed():
+    rng, errors_m = np.random.default_rng(3), []
+    for _ in range(30):
+        book, source_m = ContactBook(), rng.uniform((0, -30), (60, 40))
+        whistle(book, source_m, rng)
+        (caller,) = book.callers
+        errors_m.append(math.dist(caller.disc.position_m, source_m))
+    assert np.median(errors_m) < 20
 
 
 def test_the_disc_holds_the_whistler_about_95_times_in_100():
@@ -126,11 +135,14 @@ def test_two_whistles_of_different_pitch_are_two_callers():
     assert len(book.callers) == 2
 
 
-@pytest.mark.parametrize(("source_m", "joined"), [((6, 3), True), ((50, -30), False)])
-def test_a_sound_joins_a_body_only_where_they_agree(source_m, joined):
-    book = fly(lambda _: [(6, 3)])
-    whistle(book, source_m, np.random.default_rng(0), every_s=4)
-    assert [caller.merged_into for caller in book.callers] == [bodies(book)[0].number if joined else None]
+def test_a_sound_often_joins_the_body_that_made_it_and_never_one_55_m_away():
+    def joins(source_m, seed):
+        book = fly(lambda _: [(6, 3)])
+        whistle(book, source_m, np.random.default_rng(seed), every_s=4)
+        return bodies(book)[0].number in [caller.merged_into for caller in book.callers]
+
+    assert sum(joins((6, 3), seed) for seed in range(10)) >= 5
+    assert not any(joins((50, -30), seed) for seed in range(10))
 
 
 @pytest.mark.parametrize(("others_m", "joined"), [([], True), ([(0, -30), (12, 35)], False)])
@@ -166,9 +178,11 @@ def test_a_clear_whistle_replaces_one_faint_hearing_but_not_a_faint_caller_heard
     book = ContactBook()
     for at_s in (0.0, 3.0)[:faint_signals]:
         book.hear(Hearing(SoundEvent(at_s, at_s + 1, "whistle", 0.6, -52, -22, 2000), pose_at(at_s), None))
-    whistle(book, (25, 10), np.random.default_rng(0), start_s=6)
+    undisturbed = ContactBook()
+    for one in (book, undisturbed):
+        whistle(one, (25, 10), np.random.default_rng(0), start_s=6)
     assert len(book.callers) == callers
-    assert math.dist(book.callers[-1].disc.position_m, (25, 10)) < book.callers[-1].disc.radius_m < 50
+    assert (book.callers[-1].disc.position_m == undisturbed.callers[0].disc.position_m).all()
 
 
 def test_the_disc_holds_a_whistler_who_is_well_outside_the_ground_flown():

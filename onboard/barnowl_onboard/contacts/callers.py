@@ -40,7 +40,7 @@ ACOUSTICS: dict[SoundLabel, _Acoustics] = {
     "voice": _Acoustics(cell_m=2.5, snr_at_1_m_db=4.0, snr_sigma_db=7.5, level_sigma_db=4.0, absorption_db_m=0.005),
     "whistle": _Acoustics(cell_m=4.0, snr_at_1_m_db=18.0, snr_sigma_db=7.0, level_sigma_db=3.0, absorption_db_m=0.02),
 }
-PITCH_SIGMA = 0.005  # one whistle's pitch from blast to blast, as a share; Doppler at 5 m/s is 0.015
+PITCH_SIGMA = 0.014  # a real whistle's pitch from blast to blast, as a share; Doppler at 5 m/s is 0.015
 WHISTLE_PITCH_SPREAD = 0.25  # between whistles, as a natural logarithm
 # The aircraft is flown where people are likely to be, so ground counts for half at this distance from the
 # nearest place where the sound was heard.

@@ -16,7 +16,7 @@ from barnowl_sim.vehicle import TrueState
 FULL_SCALE_DB = 122.0
 ABSORPTION_DB_M = 0.02  # of air, at 3 kHz
 EFFORT_SIGMA_DB = 3.0  # from one call to the next, with the way that the caller faces
-BREATH_SIGMA = 0.004  # of the pitch, from one call to the next
+BREATH_SIGMA = 0.014  # of the pitch, from one call to the next, as among seven recorded blasts of one whistle
 STILL_AIR_DB, WIND_DB_PER_M_S = 62.0, 2.0
 CLICK_DB, CLICK_S = 88.0, 0.02
 OVERSAMPLING = 16  # so that a call can be read between its samples
