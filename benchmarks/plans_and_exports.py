@@ -85,7 +85,7 @@ def fill(store: IncidentStore, scale: int) -> None:
 
 
 def export_jobs(store: IncidentStore) -> Jobs:
-    coverage = Coverage()
+    coverage = Coverage(cover_factor=1)
     yield "coverage, from an hour of stored track", lambda: coverage.add(store.tracks())
     for suffix in (".geojson", ".gpx", ".kmz", ".csv", ".html"):
         yield f"then {suffix}, {USUAL_CONTACTS} contacts", partial(render, store, suffix, coverage)

@@ -48,7 +48,7 @@ def classify(
     picture
         What to draw. The default is log-mel for aircraft and lofar for vessels. Without --save, it goes to pictures/.
     """
-    from barnowl_onboard.classify.classifier import SHIPPED_NAMES, Classifier, find_model
+    from barnowl_onboard.classify.classifier import VESSEL_METHODS, Classifier, find_model
     from barnowl_onboard.classify.timeline import label_recording
 
     classifier = Classifier(find_model(model))
@@ -61,7 +61,7 @@ def classify(
         if save or picture:
             from barnowl_onboard.classify.pictures import picture_png
 
-            kind = picture or ("log-mel" if classifier.card.method in SHIPPED_NAMES else "lofar")
+            kind = picture or ("lofar" if classifier.card.method in VESSEL_METHODS else "log-mel")
             png = picture_png(kind, sound_with_progress(path), labelling.timeline, f"{path.name}: {labelling.label}")
             save_picture(save or Path("pictures"), path, png)
 

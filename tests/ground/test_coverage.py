@@ -85,12 +85,12 @@ def test_no_number_of_passes_beats_the_cover_or_finds_the_shared_misses():
     assert coverage.segment_pod(segment) == pytest.approx(0.3 * (0.8 + 0.4 * 0.2), abs=0.001)
     assert coverage.gaps(segment) == []
     assert "30%" in coverage.assumptions
-    assert "open ground" in Coverage().assumptions
+    assert "open ground" in Coverage(1).assumptions
 
 
 def test_order_and_repeats_change_nothing():
     tracks = fly(north_line() + north_line(15)[::-1] + north_line(30))
-    shuffled = Coverage()
+    shuffled = Coverage(1)
     for track in random.Random(0).sample(tracks * 2, 2 * len(tracks)):
         shuffled.add([track])
     points_m = np.random.default_rng(0).uniform((-20, -20), (50, 220), (2000, 2))

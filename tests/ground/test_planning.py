@@ -142,7 +142,7 @@ def test_aircraft_share_the_work_and_cross_each_other_at_their_own_heights():
 
 
 def test_flying_the_gaps_closes_them():
-    segment, coverage = rectangle(-10, 0, 90, 200), Coverage()
+    segment, coverage = rectangle(-10, 0, 90, 200), Coverage(1)
     coverage.add(fly(north_line(), blind=range(15, 26)) + fly(north_line(45), flight="f2"))
     gaps = coverage.gaps(segment)
     made = plan(*gaps, holes_of=[segment])

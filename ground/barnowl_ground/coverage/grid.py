@@ -33,7 +33,7 @@ class Coverage:
     hidden on one pass is hidden on the next.
     """
 
-    def __init__(self, cover_factor: float = 1.0) -> None:
+    def __init__(self, cover_factor: float) -> None:
         self.cover_factor = cover_factor
         self._lock = threading.Lock()
         self._track_keys: set[str] = set()

@@ -14,6 +14,7 @@ from barnowl_onboard.inference import SHIPPED_MODELS, ModelCard, Network, read_c
 
 Method = Literal["irbnet", "cnn-lstm", "sae", "lofar"]
 BACKGROUND, DRONE, HELICOPTER = "background", "drone", "helicopter"
+VESSEL_METHODS: tuple[Method, ...] = ("sae", "lofar")
 SHIPPED_NAMES = ("irbnet", "irbnet-combs", "cnn-lstm")
 
 
@@ -49,7 +50,7 @@ def find_model(model: str) -> Path:
     name = model.strip().casefold().replace("_", "-")
     if name in SHIPPED_NAMES:
         return SHIPPED_MODELS / f"{name}.tflite"
-    if name in get_args(Method):
+    if name in VESSEL_METHODS:
         if not trained_path(name).is_file():
             raise InputError(
                 f"{trained_path(name)}: no such model, and no vessel weights are shipped; "
