@@ -19,8 +19,8 @@ def train(
     data: Data,
     out: Path = Path("runs/fusion"),
     crop_px: Annotated[int, Parameter(validator=validators.Number(gte=16, lte=224))] = 40,
-    image_steps: Steps = 25_000,
-    sound_steps: Steps = 6500,
+    image_steps: Steps = 20_000,
+    sound_steps: Steps = 4000,
     share: Share = 1.0,
     from_scratch: bool = False,
     refit: bool = False,
@@ -41,9 +41,9 @@ def train(
     crop_px
         The side of the image network's input. The paper's is 224.
     image_steps
-        Batches of 32 crops to train on.
+        Batches of 64 crops to train on.
     sound_steps
-        Batches of 32 sounds to train on.
+        Batches of 64 sounds to train on.
     share
         The share of the frames and examples to use, for a quick trial.
     from_scratch

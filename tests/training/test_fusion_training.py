@@ -29,7 +29,7 @@ def test_masked_dense_kernels_in_training_equal_the_grouped_ones_that_ship(monke
     monkeypatch.setattr(resnext, "NORM_MOMENTUM", 0)
     network = resnext.ResNeXt((16, 16, 1))
     crops = np.random.default_rng(0).standard_normal((128, 16, 16, 1), np.float32)
-    trained, shipped = network.training_maps(crops).numpy(), network.maps(crops).numpy()
+    trained, shipped = network.training_features(crops).numpy(), network.maps(crops).numpy().mean(axis=(1, 2))
     assert np.abs(trained - shipped).mean() < 0.02 * trained.mean()  # the remembered variance is the unbiased one
 
 
@@ -72,9 +72,9 @@ def test_the_shipped_model_keeps_its_accuracy(barnowl, data, tmp_path):
     """On the whole test split: a part of it has too few false candidates to show the calibration."""
     arguments = ("--data", data, "--no-rivals", "--plot", "plot.png", "--json")
     figures = json.loads(barnowl("evaluate", "fusion", *arguments).stdout)
-    assert figures["paper_accuracy"] >= 0.98
+    assert figures["paper_accuracy"] >= 0.987
     assert figures["silent_recall"] >= 0.95
-    assert figures["false_candidates_demoted"] >= 0.47
+    assert figures["false_candidates_demoted"] >= 0.49
     assert figures["expected_calibration_error"] <= 0.05
     assert figures["rendered_recall"] >= 0.9
     assert abs(figures["val_accuracy_int8"] - figures["val_accuracy_float"]) <= 0.01

@@ -1,14 +1,15 @@
-"""The training step. Muon replaces each kernel's gradient with the nearest orthogonal matrix, which lets a plain stack
-of convolutions train quickly without batch normalisation: on a CPU that would nearly double the cost of a step."""
+"""The training step. Muon replaces each kernel's gradient with the nearest orthogonal matrix. Networks need fewer
+steps, and a plain stack of convolutions needs no batch normalisation, which on a CPU nearly doubles a step's cost."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
+
+from barnowl_training.precision import fastest_number_type
 
 _MOMENTUM = 0.92
 _WEIGHT_DECAY = 0.05
@@ -27,14 +28,15 @@ def read_checkpoint(path: Path) -> tuple[int, list[NDArray[Any]]]:
 class Optimiser:
     """Muon for the hidden kernels, Adam for the rest, and a running average of the weights."""
 
-    def __init__(self, network: keras.Model, loss: Callable[..., Any]) -> None:
-        """`loss` runs the network on the arrays of a batch, and gives one number."""
+    def __init__(self, weights: Sequence[Any], loss: Callable[..., Any], remembered: Sequence[Any] = ()) -> None:
+        """`loss` runs the network on the arrays of a batch, and gives one number. The `remembered` variables are not
+        learned, but belong in a checkpoint."""
         self._loss = loss
-        self._weights = [weight.value for weight in network.trainable_variables]
+        self._weights = [weight if isinstance(weight, tf.Variable) else weight.value for weight in weights]
         self._momenta = [tf.Variable(tf.zeros_like(weight)) for weight in self._weights]
         self._squares = [tf.Variable(tf.zeros_like(weight)) for weight in self._weights]
         self._averages = [tf.Variable(weight) for weight in self._weights]
-        self._state = [*self._weights, *self._momenta, *self._squares, *self._averages]
+        self._state = [*self._weights, *self._momenta, *self._squares, *self._averages, *remembered]
         self._step = tf.function(self._descend)
 
     def step(self, batch: tuple[NDArray[Any], ...], rate: float) -> float:
@@ -79,9 +81,9 @@ def _orthogonal(kernel: Any) -> Any:
     matrix = tf.reshape(kernel, (-1, kernel.shape[-1]))
     tall = matrix.shape[0] > matrix.shape[1]
     matrix = tf.transpose(matrix) if tall else matrix
-    matrix /= tf.norm(matrix) + 1e-12
+    matrix = tf.cast(matrix / (tf.norm(matrix) + 1e-12), fastest_number_type())
     for _ in range(5):
         gram = tf.matmul(matrix, matrix, transpose_b=True)
         matrix = 3.4445 * matrix + (2.0315 * gram @ gram - 4.775 * gram) @ matrix
-    matrix *= 0.2 * matrix.shape[1] ** 0.5
+    matrix = 0.2 * matrix.shape[1] ** 0.5 * tf.cast(matrix, kernel.dtype)
     return tf.reshape(tf.transpose(matrix) if tall else matrix, kernel.shape)

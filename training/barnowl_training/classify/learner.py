@@ -115,7 +115,7 @@ class Learner:
 
         name = self.recipe.optimiser
         if name == "muon":
-            return Optimiser(self.network, loss)
+            return Optimiser(self.network.trainable_variables, loss)
         optimiser = (
             keras.optimizers.Adam()
             if name == "adam"

@@ -4,16 +4,18 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
 import tensorflow as tf
 
 from barnowl_onboard.fusion.features import Plane
 from barnowl_training.fusion.resnext import FEATURES, ResNeXt
-from barnowl_training.precision import fastest_precision
+from barnowl_training.muon import Optimiser, read_checkpoint
+from barnowl_training.precision import fastest_number_type
 
-BATCH = 32
+BATCH = 64
 CHECKPOINT_STEPS = 100
+WARM_UP_STEPS = 50
+DECAY_SHARE = 0.6
 LABEL_SMOOTHING = 0.02
 HEAD_GAIN = 0.25
 """Slows the head, whose 1,024 weights all act on one logit, to the pace of the other layers."""
@@ -25,44 +27,34 @@ Draw = Callable[[np.random.Generator], tuple[Plane, bool]]
 def pretrain(
     network: ResNeXt,
     draw: Draw,
-    folder: Path,
+    checkpoint: Path,
     *,
     steps: int,
     peak_rate: float,
     report: Callable[[str], None],
 ) -> None:
-    """Train until `steps` batches have been seen, in this call and the earlier ones on `folder`."""
+    """Train until `steps` batches have been seen, in this call and the earlier ones with this `checkpoint`."""
     head = [tf.Variable(tf.zeros(FEATURES)), tf.Variable(0.0)]
     learned = [variable for weights in network.weights.values() for variable in weights[:3]] + head
-    warm_up = min(steps // 20, 50)
-    rate = keras.optimizers.schedules.CosineDecay(0.0, steps - warm_up, warmup_target=peak_rate, warmup_steps=warm_up)
-    optimiser = keras.optimizers.AdamW(rate, weight_decay=0.05, beta_2=0.99)
-    optimiser.build(learned)
-    state = [variable for weights in network.weights.values() for variable in weights] + head
-    checkpoint = tf.train.Checkpoint(state=state + [variable.value for variable in optimiser.variables])
-    checkpoints = tf.train.CheckpointManager(checkpoint, str(folder), max_to_keep=1)
-    checkpoints.restore_or_initialize()
+    remembered = [variable for weights in network.weights.values() for variable in weights[3:]]
 
-    with fastest_precision():
-        number_type = keras.mixed_precision.global_policy().compute_dtype
+    def loss(inputs: Any, labels: Any) -> Any:
+        features = network.training_features(tf.cast(inputs, fastest_number_type()))
+        # Rectified features are all positive: centring keeps the head's weights from all moving one way.
+        logits = HEAD_GAIN * tf.reduce_sum((features - tf.reduce_mean(features)) * head[0], axis=1) + head[1]
+        targets = labels + LABEL_SMOOTHING * (0.5 - labels)
+        return tf.reduce_mean(tf.nn.sigmoid_cross_entropy_with_logits(targets, logits))
 
-    def learn(inputs: Any, labels: Any) -> Any:
-        with tf.GradientTape() as tape:
-            maps = network.training_maps(tf.cast(inputs, number_type))
-            features = tf.reduce_mean(tf.cast(maps, tf.float32), (1, 2))
-            # Rectified features are all positive: centring keeps the head's weights from all moving one way.
-            logits = HEAD_GAIN * tf.reduce_sum((features - tf.reduce_mean(features)) * head[0], axis=1) + head[1]
-            targets = labels + LABEL_SMOOTHING * (0.5 - labels)
-            loss = tf.reduce_mean(tf.nn.sigmoid_cross_entropy_with_logits(targets, logits))
-        optimiser.apply(tape.gradient(loss, learned), learned)
-        return loss
-
-    compiled = tf.function(learn, autograph=False)
+    optimiser = Optimiser(learned, loss, remembered)
+    done, state = read_checkpoint(checkpoint)
+    if state:
+        optimiser.restore(state)
     losses = []
-    for step in range(int(optimiser.iterations.numpy()) + 1, steps + 1):
+    for step in range(done + 1, steps + 1):
         rng = np.random.default_rng(step)
         inputs, labels = zip(*(draw(rng) for _ in range(BATCH)), strict=True)
-        losses.append(float(compiled(np.stack(inputs), np.array(labels, np.float32))))
+        rate = peak_rate * min(step / WARM_UP_STEPS, 1, (steps + 1 - step) / (DECAY_SHARE * steps))
+        losses.append(optimiser.step((np.stack(inputs), np.array(labels, np.float32)), rate))
         if step % CHECKPOINT_STEPS == 0 or step == steps:
-            checkpoints.save()
-            report(f"{folder.name}: step {step} of {steps}, loss {np.mean(losses[-CHECKPOINT_STEPS:]):.3f}")
+            optimiser.save(checkpoint, step)
+            report(f"{checkpoint.stem}: step {step} of {steps}, loss {np.mean(losses[-CHECKPOINT_STEPS:]):.3f}")

@@ -16,6 +16,7 @@ STEM_WIDTH = 64
 # Name (as in ResNeXt-50), width and stride. Each block puts out twice its width.
 BLOCKS = (("layer1.0", 128, 1), ("layer1.1", 128, 1), ("layer1.2", 128, 1), ("layer2.0", 256, 2), ("layer3.0", 512, 2))
 FEATURES = 2 * BLOCKS[-1][1]
+PEAK_SHARE = 0.3
 NORM_EPSILON = 1e-4
 NORM_MOMENTUM = 0.95
 # Groups are trained this many channels at a time, as dense kernels under a block-diagonal mask.
@@ -75,18 +76,18 @@ class ResNeXt:
             for variable, part in zip(weights[1:], ("weight", "bias", "running_mean", "running_var"), strict=True):
                 variable.assign(tensors[f"{layer.norm_name}.{part}"])
 
-    def training_maps(self, inputs: Any) -> Any:
-        """The last stage's output, normalised by the batch's own statistics, which are also remembered."""
-        return self._forward(inputs, self._convolve_batch)
+    def training_features(self, inputs: Any) -> Any:
+        """Normalised by the batch's own statistics, which are also remembered."""
+        return self._pooled(tf.cast(self._forward(inputs, self._convolve_batch), tf.float32))
 
     def maps(self, inputs: Any) -> Any:
         """The last stage's output, with true grouped convolutions and the normalisation folded into them."""
         return self._forward(inputs, self._convolve_folded)
 
     def extractor(self) -> keras.Model:
-        """The network without its head, for export: one input to `FEATURES` means."""
+        """The network without its head, for export: one input to `FEATURES` numbers."""
         inputs = keras.Input(self.input_shape, batch_size=1)
-        features = keras.layers.Lambda(lambda values: tf.reduce_mean(self.maps(values), (1, 2)), (FEATURES,))
+        features = keras.layers.Lambda(lambda values: self._pooled(self.maps(values)), (FEATURES,))
         return keras.Model(inputs, features(inputs))
 
     def _forward(self, values: Any, convolve: Callable[[Convolution, Any], Any]) -> Any:
@@ -95,6 +96,11 @@ class ResNeXt:
             change = convolve(expand, tf.nn.relu(convolve(grouped, tf.nn.relu(convolve(reduce, values)))))
             values = tf.nn.relu(change + (convolve(shortcut, values) if shortcut else values))
         return values
+
+    def _pooled(self, maps: Any) -> Any:
+        """A cough fills a tenth of the sound, and a mean alone would drown it."""
+        means = tf.reduce_mean(maps, (1, 2))
+        return means + PEAK_SHARE * tf.reduce_max(maps, (1, 2)) if self.input_shape[0] == 1 else means
 
     def _window(self, size: int) -> tuple[int, int]:
         return 1 if self.input_shape[0] == 1 else size, size

@@ -17,7 +17,7 @@ from barnowl.errors import InputError
 from barnowl.files import write_whole
 from barnowl.records import Pixels
 from barnowl_onboard.fusion.classifier import ARRAYS_FILE, IMAGE_FILE, SOUND_FILE, FusionCard
-from barnowl_onboard.fusion.features import MFCC_SHAPE
+from barnowl_onboard.fusion.features import MFCC_SHAPE, SOUND_SAMPLES
 from barnowl_onboard.fusion.judge import SHIPPED_FUSION, Extractors
 from barnowl_training.fusion import fitting, pictures
 from barnowl_training.fusion.detectors import Detectors, digest
@@ -29,7 +29,7 @@ from barnowl_training.fusion.sounds import SoundShelf, draw_training_sound
 from barnowl_training.quantise import export_tflite
 
 IMAGENET_MODEL = "timm/resnext50_32x4d.a1h_in1k"
-IMAGE_RATE, SOUND_RATE = 7e-4, 3e-3
+IMAGE_RATE, SOUND_RATE = 1.2e-3, 1.5e-3
 RENDERED_SCENES = 10_000
 CALIBRATION_SNRS_DB = (-22.0, -2.0)
 FITTED_SPLITS: tuple[Split, Split] = ("train", "val")
@@ -101,8 +101,8 @@ def _patches(plan: Plan) -> list[list[Pixels]]:
 
 
 def _train(plan: Plan, network: ResNeXt, draw: Draw, file: str, steps: int, peak_rate: float) -> None:
-    checkpoints = plan.folder / "checkpoints" / Path(file).stem
-    pretrain(network, draw, checkpoints, steps=steps, peak_rate=peak_rate, report=plan.report)
+    checkpoint = plan.folder / "checkpoints" / f"{Path(file).stem}.npz"
+    pretrain(network, draw, checkpoint, steps=steps, peak_rate=peak_rate, report=plan.report)
     _export(plan, network, draw, file)
     path, note = _receipt(plan, file, steps, network.input_shape)
     path.write_text(note)
@@ -119,7 +119,7 @@ def _fit(plan: Plan) -> FusionCard:
     """DCA learns from `train`. The SVM, the calibration and the threshold learn from `val`."""
     extractors = Extractors(plan.folder)
     train, val = (Sampler(plan.data, split, extractors, plan.detectors, plan.share) for split in FITTED_SPLITS)
-    networks = digest(*((plan.folder / file).read_bytes() for file in (IMAGE_FILE, SOUND_FILE)))
+    networks = _features_digest(extractors)
     heat, calls = plan.detectors.heat_digest(), plan.detectors.calls_digest()
 
     def examples(name: str, make: Callable[[], Examples]) -> Examples:
@@ -147,6 +147,13 @@ def _fit(plan: Plan) -> FusionCard:
     classifier.save(plan.folder / ARRAYS_FILE)
     card.save_beside(plan.folder / ARRAYS_FILE)
     return card
+
+
+def _features_digest(extractors: Extractors) -> str:
+    """Of what they make of some noise, so that it changes with the weights and with the code round them."""
+    rng = np.random.default_rng(0)
+    crop, sound = rng.integers(256, size=(48, 48), dtype=np.uint8), rng.standard_normal(SOUND_SAMPLES, np.float32)
+    return digest(extractors.image_features(crop).tobytes(), extractors.sound_features(sound).tobytes())
 
 
 def _cached(plan: Plan, name: str, make: Callable[[], Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:

@@ -40,7 +40,7 @@ def train_detector(
     examples = Examples(clips, np.random.default_rng([seed, done]))
     with fastest_precision():
         network = build_network(len(examples.labels))
-    optimiser = Optimiser(network, partial(training_loss, network))
+    optimiser = Optimiser(network.trainable_variables, partial(training_loss, network))
     if state:
         if [part.shape for part in state] != [part.shape for part in optimiser.state()]:
             raise InputError(f"{checkpoint}: this is from a run on other data; delete it, or choose another --out")

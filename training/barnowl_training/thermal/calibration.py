@@ -8,13 +8,12 @@ from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
 from barnowl.datasets.images import LabelledImage
-from barnowl_onboard.contacts.tracklets import CONFIRM_STRENGTH
 from barnowl_onboard.thermal.detector import SHIPPED_MODEL, PersonDetector, ThermalCard
 from barnowl_onboard.watcher import FOLLOWED_SCORE
 from barnowl_training.thermal import scoring
 from barnowl_training.thermal.crops import scaled
 from barnowl_training.thermal.evaluation import LOWEST_SCORE, match_pictures, public_pictures
-from barnowl_training.thermal.reach import recall_by_length
+from barnowl_training.thermal.reach import FOUND_STRENGTH, recall_by_length
 from barnowl_training.thermal.recipes import read_pictures
 
 _LEAST_RAW_SCORE = 0.15
@@ -29,7 +28,7 @@ def inherit_card(model: Path, shipped: ThermalCard, held_back: Sequence[Labelled
     shipped.save_beside(model)
     pictures = read_pictures(held_back)
     old, new = (
-        scoring.recall(match_pictures(PersonDetector(path, CONFIRM_STRENGTH), pictures), CONFIRM_STRENGTH)
+        scoring.recall(match_pictures(PersonDetector(path, FOUND_STRENGTH), pictures), FOUND_STRENGTH)
         for path in (SHIPPED_MODEL, model)
     )
     kept = new / old if new < old else 1

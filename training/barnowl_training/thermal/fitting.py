@@ -47,7 +47,9 @@ class Run:
         self._logits = tf.function(
             lambda grey: tf.cast(network(grey)[0], tf.float32), input_signature=[tf.TensorSpec((1, None, None, 1))]
         )
-        self._optimiser = Optimiser(network, lambda crops, targets: detection_loss(network(crops), targets))
+        self._optimiser = Optimiser(
+            network.trainable_variables, lambda crops, targets: detection_loss(network(crops), targets)
+        )
         self._recent: list[tuple[Layer, Layer]] = []
         self._mined: deque[tuple[list[Spot], list[Spot]]] = deque(maxlen=_MINED_ROUNDS)
         self.step, state = read_checkpoint(checkpoint)

@@ -6,11 +6,13 @@ import cv2
 import numpy as np
 
 from barnowl.records import Floats
-from barnowl_onboard.contacts.tracklets import CONFIRM_STRENGTH
 from barnowl_onboard.thermal.detector import PERSON_LENGTH_M, PersonDetector
 from barnowl_training.thermal import scoring
 from barnowl_training.thermal.crops import Picture, scaled
 from barnowl_training.thermal.overhead import through_the_payload
+
+FOUND_STRENGTH = 0.4
+"""A little above what the tracker believes, since fusion then withholds some."""
 
 _LENGTHS_PX = (3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 48)
 _MAX_ENLARGEMENT = 1.5  # past this a person is a blur that no lens would give
@@ -31,7 +33,7 @@ def recall_by_length(detector: PersonDetector, pictures: Iterable[Picture]) -> d
         sharp = [(picture, box) for picture, box in apart if box[2:].max() * _MAX_ENLARGEMENT >= length_px]
         if len(sharp) >= _LEAST_PEOPLE:
             chosen = sharp[:: len(sharp) // _MOST_PEOPLE + 1]
-            found = [_strength(rng, detector, *person, length_px) >= CONFIRM_STRENGTH for person in chosen]
+            found = [_strength(rng, detector, *person, length_px) >= FOUND_STRENGTH for person in chosen]
             recalls[length_px] = round(float(np.mean(found)), 3)
     return recalls
 
