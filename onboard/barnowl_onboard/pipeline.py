@@ -34,8 +34,6 @@ STATUS_INTERVAL_S = 0.2
 PREVIEW_INTERVAL_S = 1.0
 MAX_WAITING_FRAMES = 80
 SHUTTER_CLICK_S = 0.15
-# Of the confidence below which fusion doubts a body. A doubt should put it last in the list; only a deep one hides it.
-WITHHELD_SHARE = 0.5
 
 
 class Pipeline:
@@ -62,7 +60,7 @@ class Pipeline:
         self._history = SoundHistory()
         self._book = ContactBook()
         fusion = Fusion(settings.models.fusion)
-        least_confidence = 0.0 if settings.raise_doubtful else WITHHELD_SHARE * fusion.card.doubtful_below
+        least_confidence = 0.0 if settings.raise_doubtful else fusion.card.doubtful_below
         self._reporter = ContactReporter(
             self._identity, self._book, fusion, self._history, emit, executor, self.stopwatch, least_confidence
         )

@@ -70,7 +70,8 @@ def test_what_is_found_with_the_link_down_arrives_and_its_recording_replays(simu
 
 def test_a_study_compares_the_senses_and_draws_them(simulate, tmp_path):
     hidden = '[[people]]\neast_m = 30\nnorth_m = 25\ncover = 1\ncall = "whistle"\ncall_every_s = 4'
-    rows = {row["variant"]: row for row in json_lines(simulate(LANE + hidden, "--searches", 1, "--plot", "study.png"))}
+    two_lines = LANE.replace("east_west_m = 5", "east_west_m = 30") + hidden  # one cannot tell left from right
+    rows = {row["variant"]: row for row in json_lines(simulate(two_lines, "--searches", 1, "--plot", "study.png"))}
     found = {name: (row["found_in_open"], row["found_hidden"]) for name, row in rows.items()}
     assert found == {"heat alone": (1, 0), "sound alone": (0, 1), "fused": (1, 1)}
     assert (tmp_path / "study.png").read_bytes().startswith(b"\x89PNG")

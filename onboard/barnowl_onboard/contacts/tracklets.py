@@ -12,7 +12,7 @@ from barnowl.records import Detection, Floats, Frame, HeightSource
 from barnowl_onboard.contacts.pictures import Picture
 from barnowl_onboard.geolocation.estimates import Estimate
 
-CONFIRM_STRENGTH = 0.4
+CONFIRM_STRENGTH = 0.35
 # A score counts in full once it has lasted a few time constants, at any frame rate. The constant is a share of the time
 # that the ground stays in view. A glimpse through trees lasts only the shortest, so it must score higher.
 SHORTEST_MEAN_S, LONGEST_MEAN_S, MEAN_SHARE_OF_VIEW = 0.3, 1.2, 0.28
