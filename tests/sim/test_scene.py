@@ -9,6 +9,7 @@ import pytest
 from barnowl.records import AUDIO_RATE_HZ
 from barnowl_sim.levels import loudest_rms, noise_rms
 from barnowl_sim.scenario import Scenario
+from barnowl_sim.scene import recorded
 from barnowl_sim.scene.heat import SKY_C, HeatRenderer
 from barnowl_sim.scene.materials import NIGHT_C, Materials, Patch
 from barnowl_sim.scene.recorded import RecordedMaterials
@@ -120,6 +121,17 @@ def test_recorded_scenes_have_real_ground_warm_people_and_sound(data):
     assert 0.5 < ground_c.std() < 5
     assert np.median([person.patch.heat_c.max() for person in world.people]) > 3
     assert np.isfinite(listen(world, lambda _: 0, 2)).all()
+
+
+@pytest.mark.data
+def test_the_recorded_ground_leaves_out_the_basketball_game_that_has_no_boxes(data, monkeypatch):
+    used = set()
+    monkeypatch.setattr(recorded, "_grey", lambda image: used.add(image.path.stem) or np.zeros((512, 640), np.float32))
+    world = world_of(RecordedMaterials(data, "test"), people=[])
+    for seed in range(10):
+        world.materials.ground_c(np.random.default_rng(seed), world.scenario, 0.06)
+    assert len(used) == 45
+    assert "1_70_70_0_01032" not in used
 
 
 def test_the_grounds_range_is_that_of_the_place_which_the_camera_shows():

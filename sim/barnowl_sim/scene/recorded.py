@@ -23,6 +23,8 @@ KELVIN_PER_GREY = 16 / 255  # the pictures are not radiometric: their full range
 STEEP_DEG, SHALLOW_DEG = 60, 40
 # Coarser pictures would be blurred twice, and in those from 120 m up whole groups of people have no box.
 COARSEST_PIXEL_M = 0.08
+# Model-labelled: these two have no box, yet show a basketball game and a walker, who would be scored as false contacts.
+UNBOXED_PEOPLE = ("1_70_70_0_01032", "0_80_60_0_07027")
 CELL_M, SEAM_M = 18.0, 2.0  # a cell and its seam fit in the smallest picture
 LYING_LENGTH_M = 1.7
 ON_THE_GROUND_S = 6  # at each end of a rotor recording
@@ -39,11 +41,7 @@ class RecordedMaterials(Materials):
 
     def ground_c(self, rng: np.random.Generator, scenario: Scenario, texel_m: float) -> Layer:
         """A mosaic, at their true scale, of steep views with nobody in them. Cars, roofs and lamps stay."""
-        empty = [
-            image
-            for image in self._lit_as(scenario)
-            if _is_fine_and_steep(image) and not len(image.people) and not len(image.dont_care)
-        ]
+        empty = [image for image in self._lit_as(scenario) if _is_fine_and_steep(image) and _shows_nobody(image)]
         step, seam = round(CELL_M / texel_m), math.ceil(SEAM_M / texel_m)
         side = step + seam
         ramp = np.minimum(np.minimum(np.arange(side) + 0.5, np.arange(side, 0, -1) - 0.5) / seam, 1)
@@ -106,6 +104,10 @@ def _grey(image: LabelledImage) -> Layer:
 def _pixel_m(image: LabelledImage) -> float:
     range_m = float(image.details["altitude_m"]) / math.sin(math.radians(image.details["camera_angle_deg"]))
     return range_m / HIT_UAV_FOCAL_PX
+
+
+def _shows_nobody(image: LabelledImage) -> bool:
+    return not (len(image.people) or len(image.dont_care) or image.path.stem in UNBOXED_PEOPLE)
 
 
 def _is_fine_and_steep(image: LabelledImage) -> bool:
