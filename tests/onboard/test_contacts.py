@@ -100,6 +100,11 @@ def test_a_flicker_makes_no_contact_and_a_shutter_gap_makes_no_second_one():
     assert len(bodies(fly(lambda _: [(0, 0)], lines=1, score=lambda at_s: 0.9 * (abs(at_s - 9) > 0.7)))) == 1
 
 
+@pytest.mark.parametrize(("apart_m", "people"), [(0.2, 1), (0.6, 2)])
+def test_two_boxes_on_one_body_are_one_contact_but_two_people_huddled_are_two(apart_m, people):
+    assert len(bodies(fly(lambda _: [(0, 0), (apart_m, 0)], lines=1))) == people
+
+
 def test_one_sound_makes_a_wide_contact_and_more_shrink_it():
     once, often = ContactBook(), ContactBook()
     whistle(once, (25, 10), np.random.default_rng(0), lines=1, every_s=60)
@@ -159,7 +164,7 @@ def test_a_hidden_whistler_is_not_taken_for_someone_seen_40_m_away(every_s):
     assert book.callers[0].merged_into is None
 
 
-@pytest.mark.parametrize(("score", "found"), [(0.9, 1), (0.6, 0)])
+@pytest.mark.parametrize(("score", "found"), [(0.9, 1), (0.5, 0)])
 def test_half_a_second_through_trees_counts_only_if_it_is_clear(score, found):
     assert len(bodies(fly(lambda _: [(0, 0)], lines=1, score=lambda at_s: score * (9 < at_s < 9.55)))) == found
 

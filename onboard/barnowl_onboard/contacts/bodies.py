@@ -17,6 +17,7 @@ WALKER_SWERVE_M_S = 0.35  # one sigma of a walker's departure from a straight li
 WALKER_TURN_M_S = 0.8  # and of the change in the velocity that two looks measure
 WALKER_MEMORY_S = 120.0
 MAY_WALK_SIGMAS = 1.5
+ONE_BODY_M = 0.35  # seen from close by, a body can get two boxes; two people's centres are never this near
 
 
 @dataclass(eq=False)
@@ -81,8 +82,9 @@ class Body:
         look.close()
 
     def sigmas_from(self, look: Tracklet) -> float:
-        """How unlike this body a new look is: infinite if the two were ever in one frame."""
-        if any(own in look.beside for own in self.looks):
+        """How unlike this body a new look is: infinite if the two were ever side by side in one frame."""
+        beside = (own for own in self.looks if own in look.beside)
+        if any(math.dist(own.place.position_m, look.place.position_m) > ONE_BODY_M for own in beside):
             return math.inf
         elapsed_s = max(look.last.at_s - self.last_s, 0.0)
         drift_m = GPS_DRIFT_M * math.sqrt(2 * (1 - math.exp(-elapsed_s / GPS_DRIFT_TIME_S)))

@@ -57,7 +57,7 @@ class Tracklet:
         """The same over the shortest time."""
         self.peak_strength = 0.0
         self.beside: set[Tracklet] = set()
-        """Those seen in one frame with it, which cannot be the same body."""
+        """Those seen in one frame with it."""
         self.pictures: list[Picture] = []
         """The best of the last second, and of the two best seconds before it."""
         self.height_source: HeightSource | None = None
