@@ -87,7 +87,7 @@ def test_the_list_shows_what_the_pilot_calls_a_contact(server, store, page):
     store.commit([contact(7)])
     page.goto(server.url)
     expect(page.get_by_role("option")).to_have_text([re.compile("C1.*owl P7")])
-    expect(page.locator("#detail-body")).to_contain_text("the pilot knows it as P7")
+    expect(page.locator("#detail-body")).to_contain_text("The pilot knows it as P7")
 
 
 def test_hostile_names_and_notes_stay_text(server, store, on_air, page):

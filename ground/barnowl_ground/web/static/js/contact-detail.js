@@ -124,8 +124,9 @@ function position({ position: forms, radius_m }) {
 
 function origin(contact) {
   const seen = `From ${clock(contact.first_seen_utc_s)} to ${clock(contact.last_seen_utc_s)}`;
-  const number = `${contact.aircraft}'s flight ${contact.flight}${contact.pilots_label ? `; the pilot knows it as ${contact.pilots_label}` : ""}`;
-  return `${[seen, HEIGHT_WORDS[contact.height_source], number].filter(Boolean).join(". ")}.`;
+  const flight = `Flight ${contact.flight} of ${contact.aircraft}`;
+  const pilot = contact.pilots_label && `The pilot knows it as ${contact.pilots_label}`;
+  return `${[seen, HEIGHT_WORDS[contact.height_source], flight, pilot].filter(Boolean).join(". ")}.`;
 }
 
 export const historyLine = (utcSeconds, text, who) =>
