@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
+from barnowl.errors import InputError
 from barnowl_training.precision import fastest_number_type
 
 _MOMENTUM = 0.92
@@ -52,6 +53,17 @@ class Optimiser:
     def restore(self, state: list[NDArray[Any]]) -> None:
         for variable, value in zip(self._state, state, strict=True):
             variable.assign(value)
+
+    def resume(self, state: list[NDArray[Any]], checkpoint: Path) -> None:
+        """From what `read_checkpoint` gave, if it gave anything."""
+        if not state:
+            return
+        if [part.shape for part in state] != [tuple(variable.shape) for variable in self._state]:
+            raise InputError(
+                f"{checkpoint}: this is another network's, or from a run on other data; "
+                "delete it, or choose another --out"
+            )
+        self.restore(state)
 
     def save(self, checkpoint: Path, step: int) -> None:
         checkpoint.parent.mkdir(parents=True, exist_ok=True)

@@ -47,8 +47,7 @@ def pretrain(
 
     optimiser = Optimiser(learned, loss, remembered)
     done, state = read_checkpoint(checkpoint)
-    if state:
-        optimiser.restore(state)
+    optimiser.resume(state, checkpoint)
     losses = []
     for step in range(done + 1, steps + 1):
         rng = np.random.default_rng(step)

@@ -9,7 +9,6 @@ import keras
 import numpy as np
 
 from barnowl.datasets.audio import read_clips
-from barnowl.errors import InputError
 from barnowl_onboard.sound.detector import SoundCard
 from barnowl_training.muon import Optimiser, read_checkpoint
 from barnowl_training.precision import fastest_precision
@@ -41,10 +40,7 @@ def train_detector(
     with fastest_precision():
         network = build_network(len(examples.labels))
     optimiser = Optimiser(network.trainable_variables, partial(training_loss, network))
-    if state:
-        if [part.shape for part in state] != [part.shape for part in optimiser.state()]:
-            raise InputError(f"{checkpoint}: this is from a run on other data; delete it, or choose another --out")
-        optimiser.restore(state)
+    optimiser.resume(state, checkpoint)
     for step in progress(range(done + 1, steps + 1)):
         optimiser.step(examples.batch(BATCH), learning_rate(step, steps))
         if step % CHECKPOINT_STEPS == 0 or step == steps:

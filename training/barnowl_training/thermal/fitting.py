@@ -11,7 +11,6 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from barnowl.errors import InputError
 from barnowl_onboard.thermal.heatmap import CELL_PX, GREY_UNIT, SIDE_MULTIPLE_PX
 from barnowl_sim.bodies import Layer
 from barnowl_training.muon import Optimiser, read_checkpoint
@@ -53,10 +52,7 @@ class Run:
         self._recent: list[tuple[Layer, Layer]] = []
         self._mined: deque[tuple[list[Spot], list[Spot]]] = deque(maxlen=_MINED_ROUNDS)
         self.step, state = read_checkpoint(checkpoint)
-        if state:
-            if [array.shape for array in state] != [array.shape for array in self._optimiser.state()]:
-                raise InputError(f"{checkpoint}: this is another network's; delete it to train from the start")
-            self._optimiser.restore(state)
+        self._optimiser.resume(state, checkpoint)
 
     def train_until(self, steps: int) -> Iterator[float]:
         """Yields each step's loss. After a short rise, the rate falls evenly to nothing."""
