@@ -109,6 +109,7 @@ def test_one_sound_makes_a_wide_contact_and_more_shrink_it():
     once, often = ContactBook(), ContactBook()
     whistle(once, (25, 10), np.random.default_rng(0), lines=1, every_s=60)
     whistle(often, (25, 10), np.random.default_rng(0))
+    assert once.callers[0].disc.radius_m > 60
     (caller,) = often.callers
     assert math.dist(caller.disc.position_m, (25, 10)) < caller.disc.radius_m < 0.5 * once.callers[0].disc.radius_m
 
@@ -144,7 +145,9 @@ def test_a_sound_often_joins_the_body_that_made_it_and_never_one_55_m_away():
     def joins(source_m, seed):
         book = fly(lambda _: [(6, 3)])
         whistle(book, source_m, np.random.default_rng(seed), every_s=4)
-        return bodies(book)[0].number in [caller.merged_into for caller in book.callers]
+        (caller,) = book.callers
+        assert caller.merged_into in (bodies(book)[0].number, None)
+        return caller.merged_into is not None
 
     assert sum(joins((6, 3), seed) for seed in range(10)) >= 5
     assert not any(joins((50, -30), seed) for seed in range(10))
@@ -188,6 +191,7 @@ def test_a_clear_whistle_replaces_one_faint_hearing_but_not_a_faint_caller_heard
         whistle(one, (25, 10), np.random.default_rng(0), start_s=6)
     assert len(book.callers) == callers
     assert (book.callers[-1].disc.position_m == undisturbed.callers[0].disc.position_m).all()
+    assert math.dist(book.callers[-1].disc.position_m, (25, 10)) < book.callers[-1].disc.radius_m
 
 
 def test_the_disc_holds_a_whistler_who_is_well_outside_the_ground_flown():
