@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
+from importlib.metadata import version
 
 from cyclopts import App, Parameter
 
@@ -45,6 +46,7 @@ def build_app(words: Sequence[str] = ()) -> App:
     app = App(
         name="barnowl",
         help="Find people from a drone by heat and sound.\n\nExample: barnowl demo",
+        version=lambda: version("barnowl"),
         help_format="plaintext",
         default_parameter=Parameter(negative=()),
     )
