@@ -1,4 +1,4 @@
-PYTHON ?= $(shell command -v python3.11 || command -v python3)
+PYTHON ?= python$(shell cat .python-version)
 EXTRAS ?= dev
 BIN := .venv/bin
 INSTALLED := .venv/installed-$(EXTRAS)
@@ -20,10 +20,10 @@ lint: install
 	$(BIN)/lint-imports
 
 constraints:
-	uv pip compile --quiet --universal --all-extras --no-header --no-annotate --python-version 3.11 \
+	uv pip compile --quiet --upgrade --universal --all-extras --no-header --no-annotate \
 		pyproject.toml .ci/peers.txt --output-file constraints.txt
 
-$(INSTALLED): pyproject.toml constraints.txt
-	test -d .venv || $(PYTHON) -m venv .venv
+$(INSTALLED): pyproject.toml constraints.txt .python-version
+	test -x $(BIN)/python$(shell cat .python-version) || $(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
 	touch $@

@@ -1,6 +1,6 @@
 """The person detector and the whole pipeline beside YOLO26n, in one run, on one thread.
 
-    python -m venv ../peer
+    python3.13 -m venv ../peer    # litert-torch does not install on a later one
     ../peer/bin/pip install ultralytics onnx onnxslim onnxruntime pnnx ncnn litert-torch
     python benchmarks/detector_speed.py --peer ../peer/bin/python --data "$BARNOWL_DATA"
 

@@ -62,7 +62,7 @@ class GroundRig:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=PATIENCE_S) as reply:
             return json.load(reply)
 
-    def _start(self, command: Sequence[str], **options: Any) -> "subprocess.Popen[str]":
+    def _start(self, command: Sequence[str], **options: Any) -> subprocess.Popen[str]:
         process = self._parts.enter_context(subprocess.Popen(command, text=True, **options))
         self._parts.callback(process.kill)
         return process

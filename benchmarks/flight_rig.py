@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 import numpy as np
 import soxr
@@ -33,10 +33,8 @@ from barnowl_sim.vehicle import PAYLOAD_PORT, RADIO_PORT, Copter, CopterServer
 
 LAUNCHER = (sys.executable, str(Path(__file__).with_name("flight_launcher.py").resolve()))
 
-Value = TypeVar("Value")
 
-
-def wait_for(condition: Callable[[], Value | None], every_s: float = 0.1) -> Value:
+def wait_for[Value](condition: Callable[[], Value | None], every_s: float = 0.1) -> Value:
     deadline_s = time.monotonic() + PATIENCE_S
     while not (value := condition()):
         if time.monotonic() > deadline_s:
@@ -94,14 +92,14 @@ class FlightRig(GroundRig):
         parts.callback(self._stop.set)
         return self
 
-    def start_aboard(self, command: str, *options: str) -> "subprocess.Popen[str]":
+    def start_aboard(self, command: str, *options: str) -> subprocess.Popen[str]:
         """`fly` or `check`, with --json. What it prints goes to files of its name, .out and .err."""
         environment = os.environ | self.microphone.environment | {"NOTIFY_SOCKET": str(self.folder / "systemd")}
         with (self.folder / f"{command}.out").open("w") as out, (self.folder / f"{command}.err").open("w") as err:
             arguments = [*LAUNCHER, command, *options, "--config", "barnowl.toml", "--json"]
             return self._start(arguments, cwd=self.folder, env=environment, stdout=out, stderr=err)
 
-    def wait_until_ready(self, payload: "subprocess.Popen[str]") -> None:
+    def wait_until_ready(self, payload: subprocess.Popen[str]) -> None:
         try:
             wait_for(lambda: "Barnowl ready" in self.texts or payload.poll() is not None)
         finally:

@@ -64,7 +64,7 @@ _STUDIES = {
 }
 
 
-def _train_command(method: "Method", title: str) -> Callable[..., None]:
+def _train_command(method: Method, title: str) -> Callable[..., None]:
     def train(
         *,
         data: Data,
@@ -99,7 +99,7 @@ def _train_command(method: "Method", title: str) -> Callable[..., None]:
     return train
 
 
-def _evaluate_command(method: "Method", title: str) -> Callable[..., None]:
+def _evaluate_command(method: Method, title: str) -> Callable[..., None]:
     def evaluate(
         *,
         data: Data,
@@ -156,7 +156,7 @@ def _watch_rows(data: Path, model: Path | None, split: str) -> Iterator[dict[str
     return watch_rows(data, classifiers, split, with_progress)
 
 
-def _commands(method: "Method", title: str) -> tuple[Callable[..., None], Callable[..., None]]:
+def _commands(method: Method, title: str) -> tuple[Callable[..., None], Callable[..., None]]:
     return _train_command(method, title), _evaluate_command(method, title)
 
 

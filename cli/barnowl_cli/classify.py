@@ -68,7 +68,7 @@ def classify(
     for_each_file(files, report)
 
 
-def _show(path: Path, labelling: "Labelling", *, as_json: bool) -> None:
+def _show(path: Path, labelling: Labelling, *, as_json: bool) -> None:
     if as_json:
         timeline = [
             {
@@ -133,7 +133,7 @@ def watch(
             _announce(decision, as_json=json)
 
 
-def _watch_settings(config: Path | None, device: str | None, pairing: Path | None) -> "Settings":
+def _watch_settings(config: Path | None, device: str | None, pairing: Path | None) -> Settings:
     from barnowl.pairing import Pairing
     from barnowl.settings import load_settings
     from barnowl.settings.section import read_toml
@@ -147,7 +147,7 @@ def _watch_settings(config: Path | None, device: str | None, pairing: Path | Non
     return settings
 
 
-def _changes(reports: "Iterable[Report]") -> "Iterator[Decision]":
+def _changes(reports: Iterable[Report]) -> Iterator[Decision]:
     """The decisions in which something new is heard. Changes in the microphone and the link are told meanwhile."""
     heard, microphone, on_the_map = None, "", None
     for report in reports:
@@ -167,7 +167,7 @@ def _changes(reports: "Iterable[Report]") -> "Iterator[Decision]":
             yield report.decision
 
 
-def _announce(decision: "Decision", *, as_json: bool) -> None:
+def _announce(decision: Decision, *, as_json: bool) -> None:
     if as_json:
         print_json({"utc_s": round(time.time(), 1), "heard": decision.heard, "score": round(decision.score, 3)})
         return

@@ -108,7 +108,7 @@ def _copying(path: Path) -> None:
         notify(f"Copying {path.name} ({size_mb:.0f} MB)")
 
 
-def _tell_imported(done: "Imported", incident: Path, *, as_json: bool) -> None:
+def _tell_imported(done: Imported, incident: Path, *, as_json: bool) -> None:
     if as_json:
         print_json(asdict(done))
         return
@@ -118,7 +118,7 @@ def _tell_imported(done: "Imported", incident: Path, *, as_json: bool) -> None:
         notify(f"Damaged lines that were skipped: {done.damaged}.")
 
 
-def map_server(station: "Station") -> "MapServer":
+def map_server(station: Station) -> MapServer:
     """The map, joined to the payload's geolocation and to its detector's measured recall."""
     from barnowl.terrain import Terrain
     from barnowl_ground.web.search import Payload
@@ -132,14 +132,14 @@ def map_server(station: "Station") -> "MapServer":
     return MapServer(station, payload)
 
 
-def serve_map(station: "Station", *, open_browser: bool, on_ready: Callable[[str], None]) -> None:
+def serve_map(station: Station, *, open_browser: bool, on_ready: Callable[[str], None]) -> None:
     """Returns at Ctrl-C. `on_ready` is given the address, with the password if there is one."""
     with map_server(station) as server:
         on_ready(server.url + (f" with the password {server.password}" if server.password else ""))
         server.wait(open_browser=open_browser)
 
 
-def _with_options(settings: "Settings", ground: dict[str, object], broker: dict[str, object]) -> "Settings":
+def _with_options(settings: Settings, ground: dict[str, object], broker: dict[str, object]) -> Settings:
     from barnowl.settings.broker import BrokerSettings
     from barnowl.settings.ground import GroundSettings
     from barnowl.settings.section import validate
@@ -152,7 +152,7 @@ def _with_options(settings: "Settings", ground: dict[str, object], broker: dict[
     return settings.model_copy(update={"ground": new_ground})
 
 
-def _announce(station: "Station", server: "MapServer", *, as_json: bool) -> None:
+def _announce(station: Station, server: MapServer, *, as_json: bool) -> None:
     folder, broker = station.store.folder.resolve(), station.settings.ground.broker
     if as_json:
         where = {"url": server.url, "network_urls": server.network_urls, "password": server.password}

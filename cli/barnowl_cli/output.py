@@ -2,13 +2,10 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import track
 from rich.table import Table
-
-Item = TypeVar("Item")
 
 # No markup: file names and notes are users' text, and stay text.
 _results = Console(markup=False, highlight=False, emoji=False)
@@ -27,7 +24,7 @@ def notify(text: str) -> None:
     _notices.print(text, soft_wrap=True)
 
 
-def with_progress(items: Iterable[Item], description: str, total: float | None = None) -> Iterable[Item]:
+def with_progress[Item](items: Iterable[Item], description: str, total: float | None = None) -> Iterable[Item]:
     return track(items, description, total=total, console=_notices, transient=True, disable=not _notices.is_terminal)
 
 

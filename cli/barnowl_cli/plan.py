@@ -120,7 +120,7 @@ def plan(
         _upload(made, flight, upload, settings)
 
 
-def _chosen(path: Path, areas: "list[Area]", names: list[str] | None) -> "list[Area]":
+def _chosen(path: Path, areas: list[Area], names: list[str] | None) -> list[Area]:
     known = [area.name for area in areas]
     wanted = {name.casefold(): name for name in names or known}
     for missing in wanted.keys() - {name.casefold() for name in known}:
@@ -129,7 +129,7 @@ def _chosen(path: Path, areas: "list[Area]", names: list[str] | None) -> "list[A
     return [area for area in areas if area.name.casefold() in wanted]
 
 
-def _write(made: "Plan", out: Path) -> tuple[list[Path], Path]:
+def _write(made: Plan, out: Path) -> tuple[list[Path], Path]:
     from barnowl.files import write_whole
     from barnowl_ground.planning import mission_text
     from barnowl_ground.planning.preview import preview_png
@@ -144,7 +144,7 @@ def _write(made: "Plan", out: Path) -> tuple[list[Path], Path]:
     return files, preview
 
 
-def _report(made: "Plan", files: list[Path], preview: Path, *, as_json: bool) -> None:
+def _report(made: Plan, files: list[Path], preview: Path, *, as_json: bool) -> None:
     if as_json:
         print_json({**made.figures, "files": files, "preview": preview, "notes": made.notes})
     else:
@@ -161,7 +161,7 @@ def _report(made: "Plan", files: list[Path], preview: Path, *, as_json: bool) ->
         notify(note)
 
 
-def _upload(made: "Plan", number: int | None, address: str, settings: "Settings") -> None:
+def _upload(made: Plan, number: int | None, address: str, settings: Settings) -> None:
     from barnowl_ground.planning import upload_flight
 
     count = len(made.flights)

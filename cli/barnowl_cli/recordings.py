@@ -28,7 +28,7 @@ def for_each_file(files: Sequence[Path], work: Callable[[Path], None]) -> None:
         raise InputError(faults[-1])
 
 
-def sound_with_progress(path: Path) -> "Iterable[Sound]":
+def sound_with_progress(path: Path) -> Iterable[Sound]:
     from barnowl.audio_files import duration_s, stream_sound
 
     block_s = 10

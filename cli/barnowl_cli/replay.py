@@ -74,7 +74,7 @@ def replay(
     run_search(search, partial(print_contacts, as_json=json), out=out, headless=headless, speed=speed)
 
 
-def _recorded(folder: Path, config: Path | None, focal_px: float | None) -> "Search":
+def _recorded(folder: Path, config: Path | None, focal_px: float | None) -> Search:
     from barnowl.recording import Recording
     from barnowl.settings import load_settings
     from barnowl_cli.search import Search
@@ -92,7 +92,7 @@ def _recorded(folder: Path, config: Path | None, focal_px: float | None) -> "Sea
     )
 
 
-def _loose(files: "LooseFiles", config: Path | None, focal_px: float | None) -> "Search":
+def _loose(files: LooseFiles, config: Path | None, focal_px: float | None) -> Search:
     from barnowl.settings import load_settings
     from barnowl_cli.output import notify
     from barnowl_cli.search import Search
@@ -115,7 +115,7 @@ def _loose(files: "LooseFiles", config: Path | None, focal_px: float | None) -> 
     return Search(settings, flight_id, flight.samples(), flight.utc_at_zero_s or time.time(), flight.duration_s)
 
 
-def _with_focal_length(settings: "Settings", focal_px: float | None) -> "Settings":
+def _with_focal_length(settings: Settings, focal_px: float | None) -> Settings:
     from barnowl.settings.optics import LensSettings
     from barnowl.settings.section import validate
 

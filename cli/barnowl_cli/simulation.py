@@ -90,13 +90,13 @@ def sim(
 
 
 def _study(
-    scenario: "Scenario",
+    scenario: Scenario,
     seeds: range,
     compare: int,
     data: Path | None,
     split: Literal["val", "test"],
     workers: int | None,
-) -> dict[str, "Figures"]:
+) -> dict[str, Figures]:
     from barnowl_cli.output import with_progress
     from barnowl_sim.study import Trial, fly_trials, summarise, variants_of
 
@@ -110,7 +110,7 @@ def _study(
     return rows | {name: summarise([result for result in results if result.variant == name]) for name in variants}
 
 
-def _print_study(rows: dict[str, "Figures"], scenes: str, *, as_json: bool) -> None:
+def _print_study(rows: dict[str, Figures], scenes: str, *, as_json: bool) -> None:
     from barnowl_cli.output import print_rows
 
     if as_json:

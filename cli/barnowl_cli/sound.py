@@ -36,7 +36,7 @@ def listen(files: list[Path], /, *, save: Path | None = None, model: Path | None
     new_detector = partial(CallDetector, model)
     new_detector()  # a bad model is one error, not one for each file
 
-    def events_in(path: Path) -> "Iterator[SoundEvent]":
+    def events_in(path: Path) -> Iterator[SoundEvent]:
         detector, count = new_detector(), 0
         for samples in sound_with_progress(path):
             yield from detector.feed(AudioBlock(count / AUDIO_RATE_HZ, samples))
@@ -58,7 +58,7 @@ def listen(files: list[Path], /, *, save: Path | None = None, model: Path | None
     for_each_file(files, report)
 
 
-def _show(path: Path, events: "list[SoundEvent]", *, as_json: bool) -> None:
+def _show(path: Path, events: list[SoundEvent], *, as_json: bool) -> None:
     rows = [
         {
             "start_s": event.start_s,
@@ -78,7 +78,7 @@ def _show(path: Path, events: "list[SoundEvent]", *, as_json: bool) -> None:
         print_rows(rows, as_json=False, title=str(path))
 
 
-def _draw(folder: Path, path: Path, events: "list[SoundEvent]") -> None:
+def _draw(folder: Path, path: Path, events: list[SoundEvent]) -> None:
     from barnowl.spectrogram import Mark, spectrogram_png
 
     marks = [Mark(event.start_s, event.end_s, f"{event.label} {event.score:.2f}") for event in events]

@@ -33,7 +33,7 @@ class Area:
     """A Polygon or MultiPolygon in GeoJSON's order. Measure with `in_metres`, which is right across 180 degrees."""
 
     @classmethod
-    def from_geojson(cls, name: str, geometry: Mapping[str, Any]) -> "Area":
+    def from_geojson(cls, name: str, geometry: Mapping[str, Any]) -> Area:
         """From a Polygon or MultiPolygon that was drawn or stored, checked as one in a file is."""
         area = _enclose(name, geojson_shape(name, geometry).polygons)
         if area is None:
@@ -41,7 +41,7 @@ class Area:
         return area
 
     @classmethod
-    def from_metres(cls, name: str, east_north: BaseGeometry, frame: LocalFrame) -> "Area":
+    def from_metres(cls, name: str, east_north: BaseGeometry, frame: LocalFrame) -> Area:
         return cls(name, shapely.transform(east_north, lambda points: frame.all_to_degrees(points)[:, ::-1]))
 
     def in_metres(self, frame: LocalFrame) -> BaseGeometry:

@@ -59,7 +59,7 @@ class Camera:
     distortion: tuple[float, float] = (0.0, 0.0)
 
     @classmethod
-    def behind(cls, lens: LensSettings, width_px: int, height_px: int) -> "Camera":
+    def behind(cls, lens: LensSettings, width_px: int, height_px: int) -> Camera:
         return cls(width_px, height_px, lens.require_focal_px(), lens.distortion)
 
     @property

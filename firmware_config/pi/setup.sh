@@ -19,13 +19,24 @@ configure_uart() {
     sed -i -E 's/console=(serial0|ttyAMA0|ttyS0)(,[0-9a-z]+)? ?//g' "$boot/cmdline.txt"
 }
 
+# Takes the checkout and where to install it. Raspberry Pi OS has too old a Python, so uv fetches one beside that.
+install_package() {
+    local checkout=$1 target=$2
+    local -x UV_PYTHON_INSTALL_DIR=$target-tools/python UV_NO_CACHE=1
+    python3 -m venv "$target-tools"
+    "$target-tools/bin/pip" install --upgrade uv
+    "$target-tools/bin/uv" venv --allow-existing --no-project --python "$(< "$checkout/.python-version")" "$target"
+    # The service cannot write there, so it would compile every module at each start.
+    "$target-tools/bin/uv" pip install --python "$target" --compile-bytecode --reinstall-package barnowl \
+        --constraints "$checkout/constraints.txt" "${checkout}[flight]"
+}
+
 install_payload() {
     local here=$1
     apt-get update
     # PyAudio has no wheel for Arm, so it is built against PortAudio's headers.
-    apt-get install --yes python3-venv python3-dev gcc portaudio19-dev alsa-utils v4l-utils
-    python3 -m venv /opt/barnowl
-    /opt/barnowl/bin/pip install --upgrade "$here/../..[flight]"
+    apt-get install --yes python3-venv gcc libc6-dev portaudio19-dev alsa-utils v4l-utils
+    install_package "$(realpath "$here/../..")" /opt/barnowl
     ln -sf /opt/barnowl/bin/barnowl /usr/local/bin/barnowl
 
     id barnowl &> /dev/null || useradd --system --home-dir /var/lib/barnowl --shell /usr/sbin/nologin barnowl

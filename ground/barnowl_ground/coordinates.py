@@ -36,7 +36,7 @@ class _GridReference:
     northing: str
 
     @classmethod
-    def of(cls, lat_deg: float, lon_deg: float) -> "_GridReference":
+    def of(cls, lat_deg: float, lon_deg: float) -> _GridReference:
         # The last millimetre south of the equator rounds up to a northing that the grid does not have.
         text = _GRID.toMGRS(0.0 if abs(lat_deg) < 1e-7 else lat_deg, _wrapped(lon_deg)).strip()
         return cls(text[:-13].lstrip("0"), text[-13], text[-12:-10], text[-10:-5], text[-5:])

@@ -113,7 +113,7 @@ class CotSender:
         try:
             link.settimeout(_TIMEOUT_S)
             link.connect((self._settings.host, self._settings.port))
-        except (OSError, UnicodeError):
+        except OSError, UnicodeError:
             link.close()
             raise
         return link

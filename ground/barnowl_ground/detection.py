@@ -1,7 +1,6 @@
 """The chance of finding a person in the open: the one model behind both the coverage map and the planner."""
 
 import math
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,8 +21,6 @@ from four simulated passes over each of 200 people of the validation split."""
 MAX_RECALL = 0.99
 """A few hundred measured people cannot show more."""
 
-Shares = TypeVar("Shares", Floats, NDArray[np.float32])
-
 
 def recall(curve: RecallCurve, ground_pixel_m: ArrayLike) -> Floats:
     """For one pass. Nothing is claimed for pixels coarser than were measured. `curve` must not be empty."""
@@ -38,14 +35,14 @@ def coarsest_useful_pixel_m(curve: RecallCurve) -> float:
     return float(pixels_m[shares >= shares.max() / 2].max())
 
 
-def pod_of_passes(best_recall: Shares, missed_if_independent: Shares) -> Shares:
+def pod_of_passes[Shares: (Floats, NDArray[np.float32])](best_recall: Shares, missed_if_independent: Shares) -> Shares:
     """From the best pass's recall, and the product of every pass's chance of a miss."""
     return SHARED_MISSES * best_recall + (1 - SHARED_MISSES) * (1 - missed_if_independent)
 
 
 def pod_of_lines(pass_recall: float, passes: ArrayLike) -> Floats:
     """`passes` is swath over spacing: at 1.25, a quarter of the ground is seen twice and the rest once."""
-    whole = np.arange(math.ceil(np.max(passes)) + 1)
+    whole = np.arange(math.ceil(np.asarray(passes).max()) + 1)
     best: Floats = np.where(whole > 0, pass_recall, 0)
     return np.asarray(np.interp(np.asarray(passes), whole, pod_of_passes(best, (1 - best) ** whole)))
 

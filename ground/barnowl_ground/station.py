@@ -106,7 +106,7 @@ class Station:
         self.network_port = broker.network_port
         return broker.station_endpoint
 
-    def _radio_receiver(self, credentials: Credentials) -> "RadioReceiver":
+    def _radio_receiver(self, credentials: Credentials) -> RadioReceiver:
         from barnowl_ground.link.radio import RadioReceiver  # pymavlink is slow to import.
 
         return RadioReceiver(self._broker, credentials, self.store.commit, self.live)

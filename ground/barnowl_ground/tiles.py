@@ -25,7 +25,7 @@ class Tile:
     media_type: str
 
     @classmethod
-    def from_rgba(cls, pixels: Rgba) -> "Tile":
+    def from_rgba(cls, pixels: Rgba) -> Tile:
         return cls(cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGBA2BGRA))[1].tobytes(), "image/png")
 
 

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
@@ -29,10 +29,7 @@ class ModelCard(BaseModel):
         model_path.with_suffix(".json").write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
 
-Card = TypeVar("Card", bound=ModelCard)
-
-
-def read_card(model_path: Path, card_type: type[Card]) -> Card:
+def read_card[Card: ModelCard](model_path: Path, card_type: type[Card]) -> Card:
     """The model's card, or an error if the model was made for another job or another version of the code."""
     path = model_path.with_suffix(".json")
     try:

@@ -71,7 +71,7 @@ def test_a_run_carries_on_from_its_checkpoint(tmp_path):
         before = list(saved.values())
     resumed = Run(recipe, checkpoint)
     assert resumed.step == 4
-    assert all(map(np.array_equal, before[1:], resumed._optimiser.state()))
+    assert all(map(np.array_equal, before[1:], resumed._optimiser.state(), strict=True))
     assert len(list(resumed.train_until(6))) == 2
     np.savez(checkpoint, *before[:-1])
     with pytest.raises(InputError, match="another network's"):

@@ -8,7 +8,7 @@ import hashlib
 import hmac
 import re
 from collections.abc import Callable, Container
-from typing import Any, TypeAlias
+from typing import Any
 
 from pymavlink.dialects.v20 import ardupilotmega as mav
 
@@ -24,7 +24,7 @@ __all__ = [
     "tunnel_message",
 ]
 
-Message: TypeAlias = Any
+type Message = Any
 """One of pymavlink's message objects. Its kind is `get_msgId()`: in some, `id` is a field."""
 
 TUNNEL_BYTES = 128

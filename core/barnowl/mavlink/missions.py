@@ -36,7 +36,7 @@ class MissionItem:
     altitude_m: float = 0.0
 
     @classmethod
-    def from_message(cls, item: Message) -> "MissionItem":
+    def from_message(cls, item: Message) -> MissionItem:
         params = item.param1, item.param2, item.param3, item.param4
         return cls(item.command, _SAME_FRAME.get(item.frame, item.frame), params, item.x / 1e7, item.y / 1e7, item.z)
 
@@ -46,7 +46,7 @@ class MissionItem:
             system, component, seq, self.frame, self.command, 0, 1, *self.params, *place, mission_type
         )
 
-    def flies_like(self, other: "MissionItem") -> bool:
+    def flies_like(self, other: MissionItem) -> bool:
         """Autopilots round what they store, and drop the fields that a command does not use."""
         if self.command != other.command:
             return False

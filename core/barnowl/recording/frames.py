@@ -27,7 +27,7 @@ class ToneCurve(BaseModel):
     width: int = Field(gt=0)
 
     @classmethod
-    def fit(cls, pixels: Pixels) -> "ToneCurve":
+    def fit(cls, pixels: Pixels) -> ToneCurve:
         few = np.sort(pixels[::8, ::8], axis=None)
         low, centre, high = (int(few[len(few) * tenths // 10]) for tenths in (1, 5, 9))
         width = max(high - low, _NARROWEST_COUNTS)

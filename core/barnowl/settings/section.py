@@ -3,7 +3,7 @@
 import difflib
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 
@@ -45,10 +45,7 @@ class Section(BaseModel):
         return names[difflib.get_close_matches(key.lower(), names, n=1, cutoff=0)[0]]
 
 
-Root = TypeVar("Root", bound=Section)
-
-
-def read_toml(path: Path, root: type[Root]) -> Root:
+def read_toml[Root: Section](path: Path, root: type[Root]) -> Root:
     try:
         values = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
@@ -57,7 +54,7 @@ def read_toml(path: Path, root: type[Root]) -> Root:
     return validate(values, root, str(path), folder=path.parent)
 
 
-def validate(values: dict[str, Any], root: type[Root], source: str, folder: Path = Path()) -> Root:
+def validate[Root: Section](values: dict[str, Any], root: type[Root], source: str, folder: Path = Path()) -> Root:
     """`source` names, in an error, where the values came from."""
     try:
         return root.model_validate(values, context={"folder": folder})

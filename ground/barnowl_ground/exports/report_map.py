@@ -45,7 +45,7 @@ class ReportMap:
         self.width, self.height = SIZE_PX
 
     @classmethod
-    def of(cls, handover: Handover) -> "ReportMap | None":
+    def of(cls, handover: Handover) -> ReportMap | None:
         contacts = np.array([(r.contact.lat, r.contact.lon) for r in handover.contacts], float).reshape(-1, 2)
         outlines = [shapely.get_coordinates(segment.area.lon_lat)[:, ::-1] for segment in handover.segments]
         lat_lon = np.vstack([contacts, *outlines, *(line.lat_lon for line in handover.tracks)])

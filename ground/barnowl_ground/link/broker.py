@@ -114,7 +114,7 @@ class EmbeddedBroker:
             writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if len(gates) <= MAX_CLIENTS and await gate.admit(identify):
                 await self._amqtt.external_connected(gate, gate, "default")
-        except (OSError, asyncio.CancelledError):  # asyncio prints a traceback for a handler that is cancelled.
+        except OSError, asyncio.CancelledError:  # asyncio prints a traceback for a handler that is cancelled.
             pass
         finally:
             gates.remove(gate)

@@ -4,18 +4,17 @@ import threading
 import time
 from collections import Counter
 from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 from barnowl import wire
 
 MAX_SENDERS = 200
 
 Route = Literal["mqtt", "radio"]
-Current = TypeVar("Current", wire.Status, wire.Preview, wire.Airspace)
 
 
 @dataclass(frozen=True)
-class Heard(Generic[Current]):
+class Heard[Current: (wire.Status, wire.Preview, wire.Airspace)]:
     message: Current
     age_s: float
     route: Route
@@ -68,7 +67,9 @@ class Live:
             else:
                 self._faults[part] = text
 
-    def _heard(self, kind: type[Current]) -> dict[str, Heard[Current]]:
+    def _heard[Current: (wire.Status, wire.Preview, wire.Airspace)](
+        self, kind: type[Current]
+    ) -> dict[str, Heard[Current]]:
         with self._lock:
             now_s = time.monotonic()
             return {

@@ -97,7 +97,7 @@ class Sweep:
     spacing_m: float
 
     @classmethod
-    def of(cls, request: PlanRequest) -> "Sweep":
+    def of(cls, request: PlanRequest) -> Sweep:
         camera = request.camera or Camera.behind(LensSettings(focal_mm=ASSUMED_FOCAL_MM), *T2_IMAGE_PX)
         height_m = request.height_m
         mount = request.mount if request.mount.kind == "fixed" else MountSettings()

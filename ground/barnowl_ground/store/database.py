@@ -58,7 +58,7 @@ class Database:
         return InputError(f"{self._path}: {error}; use a whole copy of the incident on a writable disk")
 
     def _connect(self) -> sqlite3.Connection:
-        return sqlite3.connect(self._path, BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False)
+        return sqlite3.connect(self._path, timeout=BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False)
 
     def _prepare(self) -> None:
         version = self._writer.execute("PRAGMA user_version").fetchone()[0]

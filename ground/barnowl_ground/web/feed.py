@@ -114,5 +114,5 @@ def _hello(search: Search, operator: str | None) -> Json:
 def _account_name() -> str:
     try:
         return getpass.getuser()
-    except (KeyError, OSError):
+    except KeyError, OSError:
         return "Operator"

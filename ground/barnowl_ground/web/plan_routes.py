@@ -48,7 +48,7 @@ def plan_routes(search: Search) -> APIRouter:
     # Kept, so that what is downloaded or uploaded is what was previewed, although the gaps have changed since.
     plans: deque[tuple[str, list[Flight]]] = deque(maxlen=PLANS_KEPT)
 
-    def find(plan_id: str, number: int) -> "Flight":
+    def find(plan_id: str, number: int) -> Flight:
         flights = dict(plans.copy()).get(plan_id, [])
         if not 1 <= number <= len(flights):
             raise HTTPException(404, "the station no longer has that flight; plan it again")
@@ -86,7 +86,7 @@ def plan_routes(search: Search) -> APIRouter:
     return routes
 
 
-def _plan(search: Search, form: PlanForm) -> "Plan":
+def _plan(search: Search, form: PlanForm) -> Plan:
     from barnowl_ground import planning
 
     settings, segments = search.settings, areas_of(search)
@@ -109,7 +109,7 @@ def _plan(search: Search, form: PlanForm) -> "Plan":
     return planning.plan_search(areas, request, holes_of=list(segments.values()))
 
 
-def _view(flight: "Flight", url: str) -> Json:
+def _view(flight: Flight, url: str) -> Json:
     from barnowl_ground.planning import MISSION_SUFFIXES
 
     return {
@@ -120,7 +120,7 @@ def _view(flight: "Flight", url: str) -> Json:
     }
 
 
-def _file(flight: "Flight", stem: str, suffix: str) -> Response:
+def _file(flight: Flight, stem: str, suffix: str) -> Response:
     from barnowl_ground.planning import MISSION_SUFFIXES, mission_text
 
     if suffix not in MISSION_SUFFIXES:

@@ -156,7 +156,7 @@ def read_dataflash(data: bytes) -> Iterator[tuple[float, Message]]:
         try:
             boot_ms = _boot_ms(record, boot_ms)
             messages = list(translator.translate(name, record, boot_ms))
-        except (KeyError, TypeError, ValueError, OverflowError):  # Fields vary by version, and damage leaves NaN.
+        except KeyError, TypeError, ValueError, OverflowError:  # Fields vary by version, and damage leaves NaN.
             continue
         for message in messages:
             yield boot_ms / 1000, message

@@ -106,7 +106,7 @@ def _lofar(sound: Sound) -> Planes:
 def _demon(sound: Sound) -> Planes:
     """The spectrum of the envelope of the hiss, which a propeller modulates at its shaft and blade rates."""
     hiss = np.diff(sound, n=2, append=sound[-2:])
-    envelope = np.abs(hiss).reshape(-1, AUDIO_RATE_HZ // _ENVELOPE_RATE_HZ).mean(axis=1)
+    envelope = np.abs(hiss).reshape(-1, AUDIO_RATE_HZ // _ENVELOPE_RATE_HZ).mean(axis=1, dtype=np.float32)
     hop = (len(envelope) - _ENVELOPE_RATE_HZ) // (COLUMNS - 1)
     return _lines(logged(frame_powers(envelope - envelope.mean(), _ENVELOPE_RATE_HZ, hop)[:, 1 : DEMON_TOP_HZ + 1]))
 

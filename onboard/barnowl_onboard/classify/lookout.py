@@ -39,9 +39,7 @@ def link_of(settings: Settings) -> tuple[LinkSettings, str]:
     return settings.link.model_copy(update={"broker": broker}), UNPAIRED_NAME
 
 
-def keep_watch(
-    watch: AirspaceWatch, sensor: MicrophoneSensor, link: LinkSettings, name: str
-) -> Generator[Report, None, None]:
+def keep_watch(watch: AirspaceWatch, sensor: MicrophoneSensor, link: LinkSettings, name: str) -> Generator[Report]:
     """Without end. A deaf watch sends nothing, so that the map shows it as silent and not as an empty sky."""
     blocks: queue.Queue[AudioBlock] = queue.Queue(_MOST_WAITING_BLOCKS)
 

@@ -62,7 +62,7 @@ def label_recording(classifier: Classifier, pieces: Iterable[Sound]) -> Labellin
 
     sounding = [row for row in rows if quiet == BACKGROUND or not row[labels.index(quiet)]]
     overall = np.mean(sounding or rows, axis=0)
-    label, score = labels[overall.argmax()], overall.max()
+    label, score = labels[overall.argmax()], float(overall.max())
     events = [
         stretch
         for stretch in timeline
@@ -71,4 +71,4 @@ def label_recording(classifier: Classifier, pieces: Iterable[Sound]) -> Labellin
     if label == BACKGROUND and events:
         longest = max(events, key=lambda stretch: stretch.end_s - stretch.start_s)
         label, score = longest.label, longest.score
-    return Labelling(label, float(score), tuple(timeline))
+    return Labelling(label, score, tuple(timeline))

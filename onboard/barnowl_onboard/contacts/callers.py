@@ -70,7 +70,7 @@ class _Constant:
         surprise: Grid = 8 * np.log1p((value - self.mean) ** 2 / (15 * variance)) + math.log(math.tau * variance) / 2
         return surprise
 
-    def updated(self, value: Grid, sigma: float) -> "_Constant":
+    def updated(self, value: Grid, sigma: float) -> _Constant:
         gain = self.variance / (self.variance + sigma**2)
         return _Constant(self.mean + gain * (value - self.mean), (1 - gain) * self.variance)
 

@@ -28,7 +28,7 @@ class Finding:
     """A sense gives nothing at all."""
 
     @classmethod
-    def fault(cls, item: str, text: str, usual_fix: str = "") -> "Finding":
+    def fault(cls, item: str, text: str, usual_fix: str = "") -> Finding:
         """From an error's text, in which the fix follows the last semicolon."""
         cause, _, fix = text.rpartition("; ")
         return cls(item, False, cause, fix) if cause else cls(item, False, text, usual_fix)

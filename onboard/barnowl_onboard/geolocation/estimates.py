@@ -33,7 +33,7 @@ class Estimate:
         # From 1.96 sigma for an error along a line to 2.45 for a round one; the cubic is within 1 % between them.
         return float(major_m * (1.96 + 0.49 * (minor_m / major_m) ** 3))
 
-    def sigmas_from(self, other: "Estimate", slack_m: float = 0.0) -> float:
+    def sigmas_from(self, other: Estimate, slack_m: float = 0.0) -> float:
         """The Mahalanobis distance, in which the biases count only as far as they move the two differently."""
         shifts_m = self.shifts_m - other.shifts_m
         covariance = shifts_m @ shifts_m.T + (self.noise_m**2 + other.noise_m**2 + slack_m**2) * np.eye(2)

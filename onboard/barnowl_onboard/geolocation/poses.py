@@ -4,7 +4,6 @@ import math
 from bisect import bisect_left
 from collections import deque
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from barnowl.geodesy import LocalFrame
 from barnowl.records import Attitude, GimbalAttitude, HeightSource, Position, Telemetry, VehicleStatus
@@ -63,10 +62,7 @@ class _Fix:
     ground_sigma_m: float
 
 
-Timed = TypeVar("Timed", _Fix, Attitude, GimbalAttitude)
-
-
-class _Series(Generic[Timed]):
+class _Series[Timed: (_Fix, Attitude, GimbalAttitude)]:
     def __init__(self) -> None:
         self.samples: deque[Timed] = deque(maxlen=KEPT_SAMPLES)
         self._times_s: deque[float] = deque(maxlen=KEPT_SAMPLES)

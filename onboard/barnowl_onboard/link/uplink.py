@@ -97,7 +97,7 @@ class Uplink:
     def hear_radio(self, payload: bytes) -> None:
         try:
             packet = unpack(payload, self._radio_keys)
-        except (ForeignPacketError, wire.RefusedMessageError):
+        except ForeignPacketError, wire.RefusedMessageError:
             return
         if isinstance(packet, wire.Command):
             self._obey(packet)

@@ -35,7 +35,7 @@ class _Grounds:
     heat_score: float = 0.0
     sound: SoundEvent | None = None
 
-    def adds_to(self, judged: "_Grounds") -> bool:
+    def adds_to(self, judged: _Grounds) -> bool:
         return (
             self.best_picture is not judged.best_picture
             or self.heat_score > judged.heat_score + WORTH_A_NEW_JUDGEMENT

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
-from typing import Generic, Protocol, Self, TypeVar
+from typing import Protocol, Self
 
 from barnowl.errors import InputError
 from barnowl.records import Sample
@@ -20,22 +20,19 @@ _RETRY_S = 0.5
 _STUCK_AFTER_S = 4.0
 _MOST_THREADS = 4
 
-Reading = TypeVar("Reading")
-Reading_co = TypeVar("Reading_co", covariant=True)
-
 
 class SensorError(InputError):
     """A sensor that is absent or has failed. The text says what to do."""
 
 
-class Port(Protocol[Reading_co]):
-    def read(self) -> Reading_co | None:
+class Port[Reading](Protocol):
+    def read(self) -> Reading | None:
         """None if nothing came in about a second. Raises `SensorError` once the device has gone."""
 
     def close(self) -> None: ...
 
 
-class Sensor(Protocol[Reading]):
+class Sensor[Reading](Protocol):
     @property
     def start_up_s(self) -> float:
         """How long the device may take to show life once it is open."""
@@ -51,7 +48,7 @@ class Sensor(Protocol[Reading]):
     def convert(self, reading: Reading) -> Sample | None: ...
 
 
-class SensorReader(Generic[Reading]):
+class SensorReader[Reading]:
     """Calls `deliver`, on the reading thread, with each sample. Call `supervise` now and then from another."""
 
     def __init__(self, name: str, sensor: Sensor[Reading], deliver: Callable[[Sample], object]) -> None:

@@ -113,7 +113,7 @@ def _blasts(sounding: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.i
     edges = np.flatnonzero(np.diff(np.pad(sounding, 1)))
     parted = edges[2::2] - edges[1:-1:2] >= SHORTEST_GAP_FRAMES
     starts, ends = edges[::2][np.r_[True, parted]], edges[1::2][np.r_[parted, True]]
-    long = ends - starts >= min(SHORTEST_BLAST_FRAMES, (ends - starts).max())
+    long = ends - starts >= min(SHORTEST_BLAST_FRAMES, int((ends - starts).max()))
     return starts[long], ends[long]
 
 

@@ -134,7 +134,7 @@ def _check_header(file: Path) -> None:
             columns, rows = image.size
     except Image.DecompressionBombError as error:
         raise InputError(f"{file}: its frames are huge, and {_LIMIT}") from error
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return
     _check_size(rows, columns, file)
 

@@ -77,6 +77,6 @@ def _parse(row: Row, column: str, day_first: bool) -> datetime:
         if ":" not in text:
             raise ValueError(text)
         moment = parser.parse(text, default=_NO_DATE, dayfirst=day_first and not text[:4].isdigit())
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise row.error(f"{column} is {row[column]!r}; write a time such as 2027-01-31 21:05:09.250") from None
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

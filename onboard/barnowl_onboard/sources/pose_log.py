@@ -60,7 +60,7 @@ class PoseLog:
     def has_heading(self) -> bool:
         return any(pose.heading_deg is not None for pose in self.poses)
 
-    def headed_along_track(self) -> "PoseLog":
+    def headed_along_track(self) -> PoseLog:
         """With the course over the ground as each heading. While the aircraft hovers there is none."""
         poses, ahead = [], 0
         for pose in self.poses:

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -28,8 +28,6 @@ UNBOXED_PEOPLE = ("1_70_70_0_01032", "0_80_60_0_07027")
 CELL_M, SEAM_M = 18.0, 2.0  # a cell and its seam fit in the smallest picture
 LYING_LENGTH_M = 1.7
 ON_THE_GROUND_S = 6  # at each end of a rotor recording
-
-Item = TypeVar("Item")
 
 
 class RecordedMaterials(Materials):
@@ -91,7 +89,7 @@ class RecordedMaterials(Materials):
     def _lit_as(self, scenario: Scenario) -> list[LabelledImage]:
         return [image for image in self._images if (image.details["daylight"] == "day") == scenario.weather.daylight]
 
-    def _pick(self, rng: np.random.Generator, items: Sequence[Item], what: str) -> Item:
+    def _pick[Item](self, rng: np.random.Generator, items: Sequence[Item], what: str) -> Item:
         if not items:
             raise InputError(f"{self._data}: it holds no {what} for this scenario; docs/train.md lists the data sets")
         return items[int(rng.integers(len(items)))]

@@ -17,7 +17,7 @@ class Detectors:
     calls: Path = sound.SHIPPED_MODEL
 
     @classmethod
-    def chosen(cls, heat: Path | None, calls: Path | None) -> "Detectors":
+    def chosen(cls, heat: Path | None, calls: Path | None) -> Detectors:
         return cls(heat or cls.heat, calls or cls.calls)
 
     def heat_digest(self) -> str:

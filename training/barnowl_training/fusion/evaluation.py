@@ -125,7 +125,7 @@ def _cpu_ms(fusion: Fusion) -> tuple[float, tuple[float, float]]:
 def _rival_margins(head: Head, train: Pairs, val: Pairs, scored: Pairs) -> dict[str, Floats]:
     """The paper's table. As for DCA, a projection learns from `train` and the SVM on it from `val`."""
     features = train.images.features, train.sounds.features
-    odds = [fitting.fit_logistic(part, train.person, c=1 / float(part.var(axis=0).sum())) for part in features]
+    odds = [fitting.fit_logistic(part, train.person, penalty=float(part.var(axis=0).sum())) for part in features]
     cca = fit_cca(features[0], features[1], CCA_DIRECTIONS, fitting.SHRINKAGE)
     spreads = [np.sqrt(part.var(axis=0).sum()) for part in features]
     ways: dict[str, Callable[[Any, Any], Any]] = {

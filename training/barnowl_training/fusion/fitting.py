@@ -51,12 +51,13 @@ def fit_head(train: Pairs, val: Pairs) -> Head:
 
 
 def fit_logistic(
-    terms: NDArray[Any], person: NDArray[np.bool_], *, balanced: bool = False, c: float = 1.0
+    terms: NDArray[Any], person: NDArray[np.bool_], *, balanced: bool = False, penalty: float = 1.0
 ) -> Projection:
     """To the log odds of a person."""
     if person.all() or not person.any():
         raise InputError(TOO_FEW)
-    model = LogisticRegression(C=c, class_weight="balanced" if balanced else None, max_iter=300).fit(terms, person)
+    model = LogisticRegression(alpha=penalty, class_weight="balanced" if balanced else None, max_iter=300)
+    model.fit(terms, person)
     return Projection(model.coef_.T, model.intercept_)
 
 

@@ -54,10 +54,10 @@ class Examples(NamedTuple):
     person: NDArray[np.bool_]
     groups: NDArray[np.str_]
 
-    def take(self, rows: NDArray[Any]) -> "Examples":
+    def take(self, rows: NDArray[Any]) -> Examples:
         return Examples(self.features[rows], self.scores[rows], self.person[rows], self.groups[rows])
 
-    def draw(self, rng: np.random.Generator, count: int) -> "Examples":
+    def draw(self, rng: np.random.Generator, count: int) -> Examples:
         """`count` of them, each as often as the others."""
         if not len(self.scores):
             raise InputError(TOO_FEW)

@@ -75,8 +75,7 @@ class Source:
     def row_shares(self, noise_bands: Powers) -> Powers:
         """How much of that clarity lies in each of the whistle's rows."""
         rows = (self.squared_bands / np.square(noise_bands + 1e-12)).reshape(-1, ROW_BANDS).sum(axis=1)[-WHISTLE_ROWS:]
-        shares: Powers = rows / (rows.sum() + 1e-20)
-        return shares
+        return np.asarray(rows / (rows.sum() + 1e-20), np.float32)
 
 
 @dataclass(frozen=True, slots=True)

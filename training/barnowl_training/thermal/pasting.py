@@ -173,7 +173,7 @@ def _paste(
     if cover is not None:
         part = part * (1 - cover[place])[..., None]
     heat, alpha = part[..., 0], part[..., 1]
-    if alpha.sum() < max(_LEAST_VISIBLE_SHARE * sprite[..., 1].sum(), 4):
+    if alpha.sum() < max(_LEAST_VISIBLE_SHARE * float(sprite[..., 1].sum()), 4):
         return None
     x, y, width, height = cv2.boundingRect((alpha > 0.3 * alpha.max()).view(np.uint8))
     x, y = x + max(left, 0), y + max(top, 0)
