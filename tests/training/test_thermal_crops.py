@@ -43,7 +43,8 @@ def test_boxes_follow_a_bright_shape(tiled_share):
 
 def one_warm_body():
     grey = np.full((300, 400), 40, np.uint8)
-    grey[140:164, 190:198] = 200
+    rows, columns = np.ogrid[:300, :400]
+    grey[np.hypot((columns - 193.5) / 4, (rows - 151.5) / 12) <= 1] = 200  # an oval, as a turned box takes a body to be
     return Picture(grey, np.array([[190.0, 140, 8, 24]]))
 
 
@@ -52,7 +53,7 @@ def test_people_added_from_above_lie_in_their_boxes_at_any_angle(seed):
     body, ground = one_warm_body(), Picture(np.full((300, 400), 60, np.uint8))
     seen = from_above(np.random.default_rng(seed), ground, cut_out_heat(body.grey, body.people))
     bright = np.argwhere(seen.grey > (int(seen.grey.max()) + np.median(seen.grey)) / 2)[:, ::-1] + 0.5
-    starts, ends = seen.people[:, :2] - 1.5, seen.people[:, :2] + seen.people[:, 2:] + 1.5
+    starts, ends = seen.people[:, :2] - 0.5, seen.people[:, :2] + seen.people[:, 2:] + 0.5
     assert ((bright[:, None] >= starts) & (bright[:, None] <= ends)).all(axis=2).any(axis=1).all()
 
 
