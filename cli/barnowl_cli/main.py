@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 
 from cyclopts import App, Parameter
 
@@ -46,7 +45,7 @@ def build_app(words: Sequence[str] = ()) -> App:
     app = App(
         name="barnowl",
         help="Find people from a drone by heat and sound.\n\nExample: barnowl demo",
-        version=lambda: version("barnowl"),
+        version=_version,
         help_format="plaintext",
         default_parameter=Parameter(negative=()),
     )
@@ -60,6 +59,12 @@ def build_app(words: Sequence[str] = ()) -> App:
             )
         app.command(group)
     return app
+
+
+def _version() -> str:
+    from importlib.metadata import version  # slow to import, and only --version needs it
+
+    return version("barnowl")
 
 
 def main() -> None:
