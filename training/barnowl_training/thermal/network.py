@@ -23,12 +23,20 @@ _EMPTY_LOSS_WEIGHT = 2.0  # real frames hold far more clutter for each person th
 _PEOPLE_PER_CROP = 2.5  # a fixed divisor, so that a crowd's crop does not mute the others in its batch
 
 
-def build_network() -> keras.Model:
-    """From (rows, columns, 1) to a logit and a box for each cell, as `barnowl_onboard.thermal.heatmap` defines them."""
+def build_network(*, packed: bool = False) -> keras.Model:
+    """From (rows, columns, 1) to a logit and a box for each cell, as `barnowl_onboard.thermal.heatmap` defines them.
+
+    A `packed` network computes the same from `packed_weights`. Its first layer reads each 2 x 2 pixels as four
+    channels, since XNNPACK's int8 kernels take as long over one channel as over four or eight.
+    """
 
     def conv(x: Any, width: int, kernel: int = 3, stride: int = 1, **options: Any) -> Any:
-        options = {"activation": "relu", "kernel_initializer": "he_normal"} | options
-        return layers.Conv2D(width, kernel, stride, padding="same", **options)(x)
+        options = {"activation": "relu", "kernel_initializer": "he_normal", "padding": "same"} | options
+        return layers.Conv2D(width, kernel, stride, **options)(x)
+
+    def pack(x: Any) -> Any:
+        """A space-to-depth, as a convolution: XNNPACK leaves the int8 operator itself to a slow kernel."""
+        return layers.Conv2D(4, 2, 2, use_bias=False)(layers.ZeroPadding2D(1)(x))
 
     def spread(x: Any) -> Any:
         return layers.Lambda(lambda cells: tf.nn.depth_to_space(cells, 2))(x)
@@ -36,12 +44,19 @@ def build_network() -> keras.Model:
     quiet: dict[str, Any] = {"activation": None, "kernel_initializer": keras.initializers.RandomNormal(stddev=0.01)}
     empty = keras.initializers.Constant(_EMPTY_LOGIT)
     grey = keras.Input((None, None, 1))
-    fine = conv(conv(conv(grey, 16, 4, 2), 32, 3, 2), 32)
+    first = conv(pack(grey), 16, 2, padding="valid") if packed else conv(grey, 16, 4, 2)
+    fine = conv(conv(first, 32, 3, 2), 32)
     middle = conv(conv(conv(fine, 48, 3, 2), 48), 48)
     coarse = conv(conv(conv(middle, 80, 3, 2), 80), 80)
     middle = conv(middle + spread(conv(coarse, 4 * 48, 1, **quiet)), 48)
     fine = conv(fine + spread(conv(middle, 4 * 32, 1, **quiet)), 32)
     return keras.Model(grey, [conv(fine, 1, 1, bias_initializer=empty, **quiet), conv(fine, 4, 1, **quiet)])
+
+
+def packed_weights(weights: list[Layer]) -> list[Layer]:
+    first, *others = weights
+    packing = np.eye(4, dtype=np.float32).reshape(2, 2, 1, 4)
+    return [packing, first.reshape(2, 2, 2, 2, -1).swapaxes(1, 2).reshape(2, 2, 4, -1), *others]
 
 
 def detection_loss(outputs: Any, targets: Any) -> Any:
@@ -61,8 +76,8 @@ def detection_loss(outputs: Any, targets: Any) -> Any:
 
 def export_network(weights: list[Layer], path: Path, crops: Iterable[Layer]) -> None:
     """Writes the int8 model, with its ranges taken from `crops`, and the float weights beside it for fine-tuning."""
-    network = build_network()
-    network.set_weights(weights)
+    network = build_network(packed=True)
+    network.set_weights(packed_weights(weights))
     logits, boxes = network.outputs
     flying = keras.Model(network.inputs, [keras.ops.relu(logits - HEAT_FLOOR), boxes])
     calibration = [np.array(crop) for crop in crops]
