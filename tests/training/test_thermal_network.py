@@ -1,9 +1,16 @@
 import numpy as np
 import pytest
 
-pytestmark = pytest.mark.train
+from barnowl_onboard.inference import Network
+from barnowl_onboard.thermal.detector import SHIPPED_MODEL
 
 
+def test_the_shipped_file_runs_before_it_is_resized():
+    network = Network(SHIPPED_MODEL)
+    assert sorted(output.shape[-1] for output in network.run(np.zeros(network.input_shape))) == [1, 4]
+
+
+@pytest.mark.train
 @pytest.mark.parametrize("shape", [(16, 16), (48, 32)])
 def test_the_packed_network_that_ships_equals_the_one_that_is_trained(shape):
     from barnowl_training.thermal.network import build_network, packed_weights

@@ -36,7 +36,8 @@ def build_network(*, packed: bool = False) -> keras.Model:
 
     def pack(x: Any) -> Any:
         """A space-to-depth, as a convolution: XNNPACK leaves the int8 operator itself to a slow kernel."""
-        return layers.Conv2D(4, 2, 2, use_bias=False)(layers.ZeroPadding2D(1)(x))
+        # The second row and column are read only at the file's default size of one pixel, which must load too.
+        return layers.Conv2D(4, 2, 2, use_bias=False)(layers.ZeroPadding2D(((1, 2), (1, 2)))(x))
 
     def spread(x: Any) -> Any:
         return layers.Lambda(lambda cells: tf.nn.depth_to_space(cells, 2))(x)
