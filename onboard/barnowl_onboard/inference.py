@@ -2,11 +2,13 @@
 
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 from numpy.typing import NDArray
@@ -15,6 +17,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from barnowl.errors import InputError
 
 SHIPPED_MODELS = Path(__file__).with_name("models")
+_OPENCV_FEATURES = (11, 23, 28)  # AVX2, AVX512VNNI and AVX_VNNI, which have no names in Python
 
 
 class ModelCard(BaseModel):
@@ -57,6 +60,23 @@ def _without_greeting() -> Iterator[None]:
             yield
         finally:
             os.dup2(standard_error.fileno(), 2)
+
+
+def lacks_int8_dot_product() -> bool:
+    """True on x86 processors such as AMD's before Zen 4 and most of Intel's before 2020. False on any Raspberry Pi."""
+    avx2, avx512_vnni, avx_vnni = map(cv2.checkHardwareSupport, _OPENCV_FEATURES)
+    return avx2 and not (avx512_vnni or avx_vnni)
+
+
+def fastest_runner(path: Path) -> Callable[[NDArray[np.int8]], list[NDArray[np.int8]]]:
+    """`Network.run_quantised` for a fully convolutional int8 network, at any input size."""
+    if lacks_int8_dot_product():
+        from barnowl_onboard.winograd import UnknownOperatorError, WinogradNetwork
+
+        with suppress(UnknownOperatorError):
+            return WinogradNetwork(path).run_quantised
+    network_for = lru_cache(maxsize=8)(partial(Network, path))
+    return lambda values: network_for(values.shape).run_quantised(values)
 
 
 class Network:

@@ -3,6 +3,7 @@
 import pytest
 
 from barnowl.datasets.images import labelled_images
+from barnowl_onboard import inference
 from barnowl_onboard.classify.classifier import Classifier, find_model
 from barnowl_onboard.classify.watch import WATCH_MODELS
 from barnowl_onboard.thermal.detector import PersonDetector
@@ -14,6 +15,7 @@ from barnowl_training.thermal.evaluation import LOWEST_SCORE, evaluate_images
 pytestmark = pytest.mark.data
 
 
+@pytest.mark.parametrize("in_ncnn", [False, True])
 @pytest.mark.parametrize(
     ("source", "scale", "ap50", "recall"),
     [
@@ -23,7 +25,8 @@ pytestmark = pytest.mark.data
         ("aos_field", 1, 0.9, 0.9),
     ],
 )
-def test_the_person_detector(data, source, scale, ap50, recall):
+def test_the_person_detector(data, monkeypatch, in_ncnn, source, scale, ap50, recall):
+    monkeypatch.setattr(inference, "lacks_int8_dot_product", lambda: in_ncnn)
     figures = evaluate_images(PersonDetector(min_score=LOWEST_SCORE), labelled_images(data, source, "test"), scale)
     assert figures["ap50"] >= ap50
     assert figures["recall"] >= recall

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -14,7 +14,7 @@ from pydantic import Field, PositiveInt
 
 from barnowl.errors import InputError
 from barnowl.records import Detection, Pixels
-from barnowl_onboard.inference import SHIPPED_MODELS, ModelCard, Network, read_card
+from barnowl_onboard.inference import SHIPPED_MODELS, ModelCard, Network, fastest_runner, read_card
 from barnowl_onboard.thermal import heatmap
 from barnowl_onboard.thermal.contrast import to_grey
 from barnowl_onboard.thermal.overlaps import Box, one_box_each, voted_boxes
@@ -61,14 +61,14 @@ class PersonDetector:
         self.min_score = self.card.min_score if min_score is None else min_score
         if not 0 <= self.min_score <= 1:
             raise InputError(f"min score {min_score}: scores run from 0 to 1; give one such as {self.card.min_score}")
-        self._network_for = lru_cache(maxsize=8)(partial(Network, path))
-        probe = self._network_for((1, 32, 32, 1))
+        probe = Network(path, (1, 32, 32, 1))
         scale, zero_point = probe.input_quantisation
         fits = zero_point == 0 and math.isclose(scale * heatmap.GREY_UNIT, 1, rel_tol=1e-3)
         shapes = [output.shape for output in probe.run(np.zeros(probe.input_shape))] if fits else []
         if sorted(shapes) != [(1, 8, 8, 1), (1, 8, 8, 4)]:
             raise InputError(f"{path}: not a thermal detector that fits this code; train it again")
         self._heat, self._box = shapes.index((1, 8, 8, 1)), shapes.index((1, 8, 8, 4))
+        self._run, self._box_quantisation = fastest_runner(path), probe.output_quantisations[self._box]
         scale, zero_point = probe.output_quantisations[self._heat]
         logits = (np.arange(-128, 128) - zero_point) * scale + heatmap.HEAT_FLOOR
         self._heat_by_byte = np.roll(1 / (1 + np.exp(-logits)), 128).astype(np.float32)
@@ -115,8 +115,7 @@ class PersonDetector:
         below, beside = (-side % heatmap.SIDE_MULTIPLE_PX for side in grey.shape)
         if below or beside:
             grey = np.asarray(cv2.copyMakeBorder(grey, 0, below, 0, beside, cv2.BORDER_REPLICATE), np.uint8)
-        network = self._network_for((1, *grey.shape, 1))
-        outputs = network.run_quantised((grey ^ np.uint8(128)).view(np.int8)[None, :, :, None])
+        outputs = self._run((grey ^ np.uint8(128)).view(np.int8)[None, :, :, None])
         own_heat = cv2.LUT(outputs[self._heat][0].view(np.uint8), self._heat_by_byte)
         heat = cv2.filter2D(own_heat, -1, _SUPPORT).ravel()
         cells = (heat >= self._least_heat).nonzero()[0]
@@ -124,7 +123,7 @@ class PersonDetector:
             return []
         if len(cells) > _MAX_CELLS:
             cells = cells[heat[cells].argpartition(-_MAX_CELLS)[-_MAX_CELLS:]]
-        scale, zero_point = network.output_quantisations[self._box]
+        scale, zero_point = self._box_quantisation
         values = (outputs[self._box].reshape(-1, 4).take(cells, axis=0) - float(zero_point)) * scale
         boxes = heatmap.decode_boxes(cells, own_heat.shape[1], values) * reduction
         boxes, kept = voted_boxes(boxes, own_heat.take(cells))
