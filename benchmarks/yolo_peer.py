@@ -14,13 +14,11 @@ from pathlib import Path
 
 import ncnn
 import numpy as np
-import onnxruntime
 from ai_edge_litert.interpreter import Interpreter
 from frame_timing import SIZES_PX, cpu_ms
 
 
 def export(folder: Path, columns: int, rows: int) -> None:
-    os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="false")
     import litert_torch
     import onnxslim
     import pnnx
@@ -49,6 +47,8 @@ def export(folder: Path, columns: int, rows: int) -> None:
 
 
 def runtimes(folder: Path, columns: int, rows: int) -> Iterator[tuple[str, Callable[[], object]]]:
+    import onnxruntime
+
     frame = np.random.default_rng(0).random((1, 3, rows, columns), np.float32)
 
     options = onnxruntime.SessionOptions()
@@ -82,6 +82,8 @@ def _in_ncnn(folder: Path, frame: ncnn.Mat, *, bfloat16: bool) -> Callable[[], o
 
 
 def main() -> None:
+    # Ultralytics and ONNX Runtime call their makers unless told so before they are imported.
+    os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="false", ORT_DISABLE_TELEMETRY="1")
     for columns, rows in SIZES_PX:
         folder = Path(sys.prefix, f"yolo26n-{columns}x{rows}")
         if not (folder / "yolo.tflite").exists():
