@@ -9,7 +9,6 @@ from barnowl.errors import InputError
 from barnowl_cli.options import Headless, Json
 
 if TYPE_CHECKING:
-    from barnowl_sim.scenario import Scenario
     from barnowl_sim.study import Figures
 
 Seed = Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**31), help="Chooses the scene and its errors.")]
@@ -61,7 +60,7 @@ def sim(
         vehicle: A .tlog to follow, or the address of your own SITL, such as tcp:127.0.0.1:5762.
         record: Keep the flight as a recording, in this new folder.
         searches: Fly this many, from the seed on, with no map.
-        compare: Also fly this many with a closer look, and with the 9 and 13 mm lenses.
+        compare: Also fly this many of the seeds with a closer look, and with the 9 and 13 mm lenses.
         plot: Draw those statistics in this PNG file.
         workers: How many searches fly at once. The default is one for each core.
     """
@@ -81,33 +80,17 @@ def sim(
         raise InputError("--vehicle, --record and --out are for a single search; leave out --searches")
     if plot and (plot.suffix.lower() != ".png" or not plot.parent.is_dir()):
         raise InputError(f"--plot {plot}: give a .png file in a folder that exists")
-    rows = _study(chosen, range(seed, seed + searches), compare or 0, data, split, workers)
+    from barnowl_cli.output import with_progress
+    from barnowl_sim.study import fly_trials, rows_of, trials_of
+
+    seeds, compared_seeds = range(seed, seed + searches), range(seed, seed + (compare or 0))
+    trials = trials_of(chosen, seeds, compared_seeds, data, split)
+    rows = rows_of(with_progress(fly_trials(trials, workers), "Flying", len(trials)), seeds, compared_seeds)
     _print_study(rows, f"recorded data ({split} split)" if data else "synthetic scenes", as_json=json)
     if plot:
         from barnowl_sim.study_plot import plot_study
 
         plot_study(rows, plot)
-
-
-def _study(
-    scenario: Scenario,
-    seeds: range,
-    compare: int,
-    data: Path | None,
-    split: Literal["val", "test"],
-    workers: int | None,
-) -> dict[str, Figures]:
-    from barnowl_cli.output import with_progress
-    from barnowl_sim.study import Trial, fly_trials, summarise, variants_of
-
-    variants = variants_of(scenario) if compare else {}
-    compared_seeds = range(seeds.start, seeds.start + compare)
-    trials = [Trial(name, other, seed, data, split) for name, other in variants.items() for seed in compared_seeds]
-    trials += [Trial("", scenario, seed, data, split) for seed in seeds]
-    results = list(with_progress(fly_trials(trials, workers), "Flying", len(trials)))
-    plain = [result for result in results if not result.variant]
-    rows = {"heat alone": summarise(plain, "heat"), "sound alone": summarise(plain, "sound"), "fused": summarise(plain)}
-    return rows | {name: summarise([result for result in results if result.variant == name]) for name in variants}
 
 
 def _print_study(rows: dict[str, Figures], scenes: str, *, as_json: bool) -> None:

@@ -2,7 +2,7 @@
 
 import multiprocessing
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
+from barnowl.intervals import grouped_interval, wilson_interval
 from barnowl.settings.optics import LensSettings
 from barnowl.wire import Contact, Track, Upward
 from barnowl_ground.coverage import Coverage
@@ -27,7 +28,8 @@ from barnowl_sim.scoring import Outcome, Score, score
 Senses = Literal["heat", "sound", "fused"]
 Split = Literal["val", "test"]
 Figures = dict[str, object]
-COMPARED_LENSES_MM = (9.0, 13.0)
+CLOSER_LOOK = "closer look"
+LONGER_LENSES_MM = {"9 mm lens": 9.0, "13 mm lens": 13.0}
 LOW_OBSTACLES_M = 2.0
 # People are placed anywhere, on a car or in a crown too. The rest have a square of even ground round them.
 EVEN_SIDE_M, EVEN_WITHIN_K = 3.0, 3.0
@@ -45,6 +47,7 @@ class Trial:
 @dataclass(frozen=True)
 class Result:
     variant: str
+    seed: int
     scores: dict[Senses, Score]
     minutes: float
     map_pod: float
@@ -63,13 +66,20 @@ def variants_of(scenario: Scenario) -> dict[str, Scenario]:
     obstacles_m = settings.look_closer.obstacle_height_m
     asked = {"enabled": True, "automatic": True, "obstacle_height_m": obstacles_m or LOW_OBSTACLES_M}
     changes: dict[str, dict[str, object]] = {
-        "closer look": {"look_closer": settings.look_closer.model_copy(update=asked)}
+        CLOSER_LOOK: {"look_closer": settings.look_closer.model_copy(update=asked)}
     }
-    changes |= {f"{focal_mm:g} mm lens": {"lens": LensSettings(focal_mm=focal_mm)} for focal_mm in COMPARED_LENSES_MM}
+    changes |= {name: {"lens": LensSettings(focal_mm=focal_mm)} for name, focal_mm in LONGER_LENSES_MM.items()}
     return {
         name: scenario.model_copy(update={"payload": settings.model_copy(update=change)})
         for name, change in changes.items()
     }
+
+
+def trials_of(scenario: Scenario, seeds: range, compared_seeds: range, data: Path | None, split: Split) -> list[Trial]:
+    """The longest come first, so that no core is left with one at the end."""
+    plain = [Trial("", scenario, seed, data, split) for seed in sorted({*seeds, *compared_seeds})]
+    others = reversed(variants_of(scenario).items())
+    return [Trial(name, other, seed, data, split) for name, other in others for seed in compared_seeds] + plain
 
 
 def fly_trial(trial: Trial) -> Result:
@@ -100,13 +110,28 @@ def fly_trial(trial: Trial) -> Result:
     }
     scores = {senses: score(world, contacts, UTC_AT_ZERO_S) for senses, contacts in by_senses.items()}
     even = [flight.heat.ground_range_k(person.start_m, EVEN_SIDE_M) < EVEN_WITHIN_K for person in world.people]
-    return Result(trial.variant, scores, flight.now_s / 60, coverage.segment_pod(world.area), even)
+    return Result(trial.variant, trial.seed, scores, flight.now_s / 60, coverage.segment_pod(world.area), even)
 
 
 def fly_trials(trials: Sequence[Trial], workers: int | None) -> Iterator[Result]:
     """As they finish. `workers` is by default one for each core."""
     with multiprocessing.get_context("spawn").Pool(workers, _start_worker) as pool:
         yield from pool.imap_unordered(fly_trial, trials)
+
+
+def rows_of(results: Iterable[Result], seeds: range, compared_seeds: range) -> dict[str, Figures]:
+    """Scenes differ by more than variants do, so the variants follow a row of the plain search on their own seeds."""
+    in_order = sorted(results, key=lambda result: result.seed)
+
+    def row(variant: str, its_seeds: range, senses: Senses = "fused") -> Figures:
+        return summarise([one for one in in_order if one.variant == variant and one.seed in its_seeds], senses)
+
+    rows = {"heat alone": row("", seeds, "heat"), "sound alone": row("", seeds, "sound"), "fused": row("", seeds)}
+    if not compared_seeds:
+        return rows
+    if compared_seeds != seeds:
+        rows["fused, on the compared seeds"] = row("", compared_seeds)
+    return rows | {name: row(name, compared_seeds) for name in (CLOSER_LOOK, *LONGER_LENSES_MM)}
 
 
 def summarise(results: Sequence[Result], senses: Senses = "fused") -> Figures:
@@ -124,6 +149,7 @@ def summarise(results: Sequence[Result], senses: Senses = "fused") -> Figures:
         "minutes": round(minutes, 1),
         "people_in_open": len(in_open),
         "found_in_open": _share(len(found), len(in_open)),
+        "found_in_open_interval": _interval(scores, in_open, _is_found),
         "people_on_even_ground": len(even),
         "found_on_even_ground": _share(len(_found(even)), len(even)),
         "map_pod": None if senses == "sound" else round(float(np.mean([result.map_pod for result in results])), 3),
@@ -135,8 +161,10 @@ def summarise(results: Sequence[Result], senses: Senses = "fused") -> Figures:
         "median_error_m": _error_m(found, 50),
         "p90_error_m": _error_m(found, 90),
         "inside_circle": _share(sum(outcome.inside_circle for outcome in found), len(found)),
+        "inside_circle_interval": _interval(scores, found, lambda outcome: outcome.inside_circle),
         "people_hidden": len(hidden),
         "found_hidden": _share(len(heard), len(hidden)),
+        "found_hidden_interval": _interval(scores, hidden, _is_found),
         "hidden_median_error_m": _error_m(heard, 50),
         "hidden_inside_circle": _share(sum(outcome.inside_circle for outcome in heard), len(heard)),
     }
@@ -147,8 +175,28 @@ def _start_worker() -> None:
     cv2.setNumThreads(1)
 
 
+def _is_found(outcome: Outcome) -> bool:
+    return outcome.error_m is not None
+
+
 def _found(outcomes: Sequence[Outcome]) -> list[Outcome]:
-    return [outcome for outcome in outcomes if outcome.error_m is not None]
+    return list(filter(_is_found, outcomes))
+
+
+def _interval(
+    scores: Sequence[Score], among: Sequence[Outcome], holds: Callable[[Outcome], bool]
+) -> list[float] | None:
+    """The 95 % interval of a share. Whole searches are resampled, since their people share one set of biases.
+    That says too little of a few searches, so the interval is never narrower than that of independent people."""
+    if not among:
+        return None
+    search_of = {id(outcome): search for search, one in enumerate(scores) for outcome in one.outcomes}
+    hits = np.array([holds(outcome) for outcome in among])
+    ends = (
+        *grouped_interval(lambda drawn: hits[drawn].mean(), [search_of[id(outcome)] for outcome in among]),
+        *wilson_interval(int(hits.sum()), len(hits)),
+    )
+    return [round(min(ends), 3), round(max(ends), 3)]
 
 
 def _share(part: float, whole: int) -> float | None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from barnowl_sim.study import Figures
@@ -19,12 +20,16 @@ PANELS = {
 
 def plot_study(rows: Mapping[str, Figures], path: Path) -> None:
     figure = Figure(figsize=(10, 4.8), layout="constrained")
-    figure.suptitle("Simulated searches")
+    figure.suptitle("Simulated searches, with 95 % intervals on the shares found")
     names = [f"{name} (n = {row['searches']})" for name, row in rows.items()]
     panels = figure.subplots(2, 3, sharey=True).ravel()
     for axes, (key, (title, pattern)) in zip(panels, PANELS.items(), strict=True):
         values = [value if isinstance(value := row[key], float) else None for row in rows.values()]
-        bars = axes.barh(names, [value or 0 for value in values], color="#3d7ea6")
+        lengths = np.array([value or 0 for value in values])
+        ends = np.array(
+            [row.get(f"{key}_interval") or [length] * 2 for row, length in zip(rows.values(), lengths, strict=True)]
+        )
+        bars = axes.barh(names, lengths, xerr=np.abs(ends.T - lengths), color="#3d7ea6")
         axes.bar_label(bars, ["none" if value is None else pattern.format(value) for value in values], padding=3)
         axes.set_title(title, fontsize=10, loc="left")
         axes.margins(x=0.2)

@@ -1,9 +1,11 @@
+import pytest
+
 from barnowl.wire import Contact
 from barnowl_sim.scenario import Scenario
 from barnowl_sim.scene.materials import Materials
 from barnowl_sim.scene.world import World
 from barnowl_sim.scoring import score
-from barnowl_sim.study import Result, summarise
+from barnowl_sim.study import Result, rows_of, summarise, trials_of
 
 PEOPLE = [{"east_m": 0, "north_m": 0}, {"east_m": 2, "north_m": 0}, {"east_m": 0, "north_m": 100, "cover": 1}]
 WORLD = World(Scenario(people=PEOPLE, warm_rocks=0), 0, Materials())
@@ -15,8 +17,43 @@ def at(east_m, north_m, sounds=0, confidence=0.9):
     return Contact(aircraft="a", flight="f", number=1, confidence=confidence, evidence="heat", sounds=sounds, **place)
 
 
+def result(*contacts, variant="", seed=0):
+    scores = dict.fromkeys(("heat", "sound", "fused"), score(WORLD, contacts, 0))
+    return Result(variant, seed, scores, 5, 0.9, on_even_ground=[False, True, True])
+
+
 def figures(*contacts):
-    return summarise([Result("", {"fused": score(WORLD, contacts, 0)}, 5, 0.9, on_even_ground=[False, True, True])])
+    return summarise([result(*contacts)])
+
+
+@pytest.mark.parametrize(("searches", "compared", "found", "found_on_compared"), [(4, 2, 0.5, 1), (1, 4, 1, 0.5)])
+def test_variants_are_compared_with_the_plain_search_on_the_same_seeds(searches, compared, found, found_on_compared):
+    seeds = range(searches), range(compared)
+    trials = trials_of(Scenario(), *seeds, None, "val")
+    easy = [at(0, 0), at(2, 0)]
+    rows = rows_of([result(*easy * (one.seed < 2), variant=one.variant, seed=one.seed) for one in trials], *seeds)
+    assert [(name, row["searches"], row["found_in_open"]) for name, row in rows.items()][2:] == [
+        ("fused", searches, found),
+        *(
+            (name, compared, found_on_compared)
+            for name in ("fused, on the compared seeds", "closer look", "9 mm lens", "13 mm lens")
+        ),
+    ]
+
+
+def test_one_lucky_search_leaves_a_wide_interval():
+    found = figures(at(0, 0), at(2, 0))
+    assert found["found_in_open_interval"] == found["inside_circle_interval"] == [0.342, 1]
+    assert found["found_hidden_interval"] == [0, 0.793]
+    assert figures()["inside_circle_interval"] is None
+
+
+def test_people_who_are_missed_together_widen_the_interval():
+    together = summarise([result(*[at(0, 0), at(2, 0)] * (seed % 2)) for seed in range(40)])
+    apart = summarise([result(at(0, 0)) for _ in range(40)])
+    assert together["found_in_open"] == apart["found_in_open"] == 0.5
+    assert together["found_in_open_interval"] == pytest.approx([0.345, 0.655], abs=0.03)
+    assert apart["found_in_open_interval"] == [0.393, 0.607]
 
 
 def test_everyone_found_once():

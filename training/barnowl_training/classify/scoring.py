@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
+from barnowl.intervals import grouped_interval, wilson_interval
 from barnowl_onboard.classify.features import Features
 from barnowl_onboard.classify.spectra import Planes
 from barnowl_training.classify.examples import Indices, Progress, planes_of, silently
 from barnowl_training.classify.recordings import Recording
-from barnowl_training.intervals import grouped_interval, wilson_interval
 
 Row = dict[str, object]
 

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from barnowl.datasets.audio import read_clips
+from barnowl.intervals import grouped_interval
 from barnowl_onboard.classify.features import FEATURES
 from barnowl_training.classify.examples import Examples, Progress, plain_examples
 from barnowl_training.classify.fleet import write_fleet
@@ -25,7 +26,6 @@ from barnowl_training.classify.recordings import (
     vessels,
 )
 from barnowl_training.classify.scoring import Row, outcomes_of
-from barnowl_training.intervals import grouped_interval
 
 FEW_CLIPS = 4
 REPRESENTATIONS = ("spectrum", "histogram", "demon", "lofar")

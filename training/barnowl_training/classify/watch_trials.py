@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from barnowl.errors import InputError
+from barnowl.intervals import wilson_interval
 from barnowl.records import AUDIO_RATE_HZ, Sound
 from barnowl_onboard.classify.classifier import BACKGROUND, DRONE, HELICOPTER, Classifier
 from barnowl_onboard.classify.watch import STEADY_OVER_S, AirspaceWatch, Decision
@@ -14,7 +15,6 @@ from barnowl_onboard.classify.windows import looped
 from barnowl_training.classify.examples import Progress
 from barnowl_training.classify.recordings import Recording, aircraft, in_split, read_recordings
 from barnowl_training.classify.scoring import Row
-from barnowl_training.intervals import wilson_interval
 from barnowl_training.sound.mixing import mix_at_snr
 
 WITHIN_S = 5.0

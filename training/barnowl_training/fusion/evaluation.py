@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from barnowl.datasets.images import Split
+from barnowl.intervals import grouped_interval, wilson_interval
 from barnowl.records import Floats
 from barnowl_onboard.fusion.classifier import Head
 from barnowl_onboard.fusion.features import SOUND_SAMPLES
@@ -18,7 +19,6 @@ from barnowl_training.fusion import fitting
 from barnowl_training.fusion.dca import fit_cca
 from barnowl_training.fusion.detectors import Detectors
 from barnowl_training.fusion.pairs import FLIGHT_SNRS_DB, NOBODY, SEEN_ONLY, Examples, Pairs, Sampler, four_cases
-from barnowl_training.intervals import grouped_interval, wilson_interval
 
 BASIS = "pairs drawn from separate real images and sounds within one split, each sound mixed into rotor noise"
 FLOAT_FOLDER = "float"

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from barnowl.datasets.audio import Clip, read_clips
+from barnowl.intervals import grouped_interval, wilson_interval
 from barnowl.records import AUDIO_RATE_HZ, AudioBlock, Sound, SoundEvent, SoundLabel
 from barnowl_onboard.sound.detector import CallDetector
 from barnowl_sim.sounds import synthesise_rotors, synthesise_whistle
-from barnowl_training.intervals import grouped_interval, wilson_interval
 from barnowl_training.sound.thresholds import NEGATIVE_SNR_DB
 from barnowl_training.sound.trials import lay_into_flights, read_flights
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from barnowl.datasets.images import LabelledImage, Split, labelled_images
+from barnowl.intervals import grouped_interval
 from barnowl_onboard.thermal.detector import PersonDetector
-from barnowl_training.intervals import grouped_interval
 from barnowl_training.thermal import scoring
 from barnowl_training.thermal.crops import Picture, scaled
 from barnowl_training.thermal.recipes import HELD_OUT_CLIPS, clip_pictures, read_pictures
