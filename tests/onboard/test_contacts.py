@@ -105,6 +105,43 @@ def test_two_boxes_on_one_body_are_one_contact_but_two_people_huddled_are_two(ap
     assert len(bodies(fly(lambda _: [(0, 0), (apart_m, 0)], lines=1))) == people
 
 
+def test_a_body_with_two_boxes_outlasts_a_neighbour_who_comes_into_view():
+    found = bodies(fly(lambda _: [(0, 0), (0.2, 0), (0, 5)], lines=1))
+    assert [len(body.looks) for body in found] == [2, 1]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_second_box_on_the_second_pass_makes_no_second_contact(seed):
+    book = fly(lambda at_s: [(6, 3), *[(6.2, 3)] * (at_s > LINE_S)], seed)
+    assert [len(body.looks) for body in book.bodies] == [3]
+
+
+def hover(book, places_at, seconds):
+    view = View(CAMERA, MOUNT, replace(pose_at(8), velocity_m_s=(0, 0, 0)))
+    for at_s in np.arange(0, seconds, STEP_S).tolist():
+        boxes = [Detection(x_px - 5, y_px - 5, 10, 10, 0.9) for x_px, y_px in view.project(places_at(at_s))]
+        sightings = [Sighting(at_s, box, view.place(box.centre_px, BIASES)) for box in boxes]
+        book.see(Frame(at_s, PIXELS), STEP_S, sightings, "home")
+        book.advance(at_s)
+
+
+def test_a_look_that_is_still_in_view_outlasts_any_number_of_second_boxes():
+    book = ContactBook()
+    hover(book, lambda at_s: [(0, 0), *[(0.2, 0)] * (at_s % 4 < 1.5 and at_s < 60), *[(5, 0)] * (at_s > 64)], 70)
+    assert [body.last_s for body in bodies(book)] == pytest.approx([69.9, 69.9])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_flickering_clutter_leaves_every_body_a_look_and_every_look_one_body(seed):
+    rng = np.random.default_rng(seed)
+    places_m = np.repeat(rng.uniform(-6, 12, (4, 2)), 3, axis=0) + rng.normal(0, 0.15, (12, 2))
+    periods_s, phases = rng.uniform(1, 9, 12), rng.random(12)
+    book = fly(lambda at_s: [(99, 99), *places_m[(at_s / periods_s + phases) % 1 < 0.6]], seed)
+    looks = [look for body in bodies(book) for look in body.looks]
+    assert all(body.looks for body in book.bodies)
+    assert len(set(looks)) == len(looks) >= 4
+
+
 def test_one_sound_makes_a_wide_contact_and_more_shrink_it():
     once, often = ContactBook(), ContactBook()
     whistle(once, (25, 10), np.random.default_rng(0), lines=1, every_s=60)

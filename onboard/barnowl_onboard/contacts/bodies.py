@@ -25,7 +25,7 @@ class Body:
     number: int
     first_s: float
     looks: list[Tracklet] = field(default_factory=list)
-    """The latest few, in the order that they came. The last may still be in view."""
+    """Those seen most lately, in the order that they came."""
     merged_into: int | None = None
     stands_for_another: bool = False
     past_pictures: list[Picture] = field(default_factory=list)
@@ -72,7 +72,8 @@ class Body:
     def take(self, look: Tracklet) -> None:
         self.looks.append(look)
         if len(self.looks) > KEPT_LOOKS:
-            oldest = self.looks.pop(0)
+            oldest = min(self.looks, key=lambda kept: kept.last.at_s)  # the first to come may still be in view
+            self.looks.remove(oldest)
             self._dropped_sightings += oldest.count
             self._dropped_score = max(self._dropped_score, oldest.peak_strength)
 
@@ -81,10 +82,14 @@ class Body:
         self.past_pictures = best_of([*self.past_pictures, *look.pictures])
         look.close()
 
+    def looks_beside(self, other: Tracklet) -> list[Tracklet]:
+        """Those that shared a frame with `other`, and were too far from it to be a second box on one body."""
+        beside = (own for own in self.looks if own in other.beside)
+        return [own for own in beside if math.dist(own.place.position_m, other.place.position_m) > ONE_BODY_M]
+
     def sigmas_from(self, look: Tracklet) -> float:
         """How unlike this body a new look is: infinite if the two were ever side by side in one frame."""
-        beside = (own for own in self.looks if own in look.beside)
-        if any(math.dist(own.place.position_m, look.place.position_m) > ONE_BODY_M for own in beside):
+        if self.looks_beside(look):
             return math.inf
         elapsed_s = max(look.last.at_s - self.last_s, 0.0)
         drift_m = GPS_DRIFT_M * math.sqrt(2 * (1 - math.exp(-elapsed_s / GPS_DRIFT_TIME_S)))

@@ -57,7 +57,7 @@ class ContactBook:
         for look in self._in_image.see(frame, interval_s, sightings):
             if look not in self._body_of:
                 look.unplaced_reason = reason
-                self._give(look, None)
+                self._give([look], None)
             self._changed[self._body_of[look]] = None
 
     def hear(self, hearing: Hearing, unplaced_reason: str | None = None) -> None:
@@ -100,26 +100,36 @@ class ContactBook:
 
     def _assign(self, new: Tracklet) -> None:
         """Neighbours are shared out together. Taken one by one, a bias could give each the other's contact."""
-        returning = [look for look, body in self._body_of.items() if look in new.beside and len(body.looks) > 1]
-        for look in returning:
-            self._body_of[look].looks.remove(look)
-            self._changed[self._body_of[look]] = None
-        looks = [*returning, new]
+        groups = [*self._take_back_neighbours(new), [new]]
+        looks = [group[0] for group in groups]
         near = [
             body for body in self._placed_bodies() if any(_within(body, look, SAME_BODY_WITHIN_M) for look in looks)
         ]
         # One more column for each look stands for a body that was never seen before.
         costs = np.full((len(looks), len(near) + len(looks)), SAME_BODY_SIGMAS**2)
         costs[:, : len(near)] = [[body.sigmas_from(look) ** 2 for body in near] for look in looks]
-        for look, column in zip(looks, linear_sum_assignment(costs)[1], strict=True):
-            self._give(look, near[column] if column < len(near) else None)
+        for group, column in zip(groups, linear_sum_assignment(costs)[1], strict=True):
+            self._give(group, near[column] if column < len(near) else None)
 
-    def _give(self, look: Tracklet, body: Body | None) -> None:
+    def _take_back_neighbours(self, new: Tracklet) -> list[list[Tracklet]]:
+        """From each body that was also seen earlier, its looks beside `new`: several, if it has several boxes."""
+        groups = []
+        for body in dict.fromkeys(self._body_of.values()):
+            group = [look for look in body.looks_beside(new) if look in self._body_of]
+            if 0 < len(group) < len(body.looks):
+                body.looks = [look for look in body.looks if look not in group]
+                self._changed[body] = None
+                groups.append(group)
+        return groups
+
+    def _give(self, looks: Sequence[Tracklet], body: Body | None) -> None:
         if body is None:
-            body = Body(next(self._numbers), look.first.at_s)
+            body = Body(next(self._numbers), looks[0].first.at_s)
             self.bodies.append(body)
-        body.take(look)
-        self._body_of[look], self._changed[body] = body, None
+        for look in looks:
+            body.take(look)
+            self._body_of[look] = body
+        self._changed[body] = None
 
     def _merged(self, body: Body, only_look: Tracklet) -> Body:
         """A whole look tells more than its first frames did, above all of a walker. Returns the body that stands."""
