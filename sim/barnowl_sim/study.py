@@ -120,7 +120,7 @@ def fly_trials(trials: Sequence[Trial], workers: int | None) -> Iterator[Result]
 
 
 def rows_of(results: Iterable[Result], seeds: range, compared_seeds: range) -> dict[str, Figures]:
-    """Scenes differ by more than variants do, so the variants follow a row of the plain search on their own seeds."""
+    """Some scenes are easier than others, so the variants follow a row of the plain search on their own seeds."""
     in_order = sorted(results, key=lambda result: result.seed)
 
     def row(variant: str, its_seeds: range, senses: Senses = "fused") -> Figures:
