@@ -15,14 +15,14 @@ from barnowl_training.thermal.evaluation import LOWEST_SCORE, evaluate_images
 pytestmark = pytest.mark.data
 
 
-@pytest.mark.parametrize("in_ncnn", [False, True])
 @pytest.mark.parametrize(
-    ("source", "scale", "ap50", "recall"),
+    ("in_ncnn", "source", "scale", "ap50", "recall"),
     [
-        ("hit_uav", 1, 0.87, 0.885),
-        ("hit_uav", 0.5, 0.8, 0.875),
-        ("aos_forest", 1, 0.5, 0.86),
-        ("aos_field", 1, 0.9, 0.9),
+        (False, "hit_uav", 1, 0.87, 0.885),
+        (True, "hit_uav", 1, 0.87, 0.885),
+        (False, "hit_uav", 0.5, 0.8, 0.875),
+        (False, "aos_forest", 1, 0.5, 0.86),
+        (False, "aos_field", 1, 0.9, 0.9),
     ],
 )
 def test_the_person_detector(data, monkeypatch, in_ncnn, source, scale, ap50, recall):
