@@ -19,7 +19,7 @@ PANELS = {
 
 
 def plot_study(rows: Mapping[str, Figures], path: Path) -> None:
-    figure = Figure(figsize=(10, 4.8), layout="constrained")
+    figure = Figure(figsize=(11.5, 4.8), layout="constrained")
     figure.suptitle("Simulated searches, with 95 % intervals on the shares found")
     names = [f"{name} (n = {row['searches']})" for name, row in rows.items()]
     panels = figure.subplots(2, 3, sharey=True).ravel()
