@@ -104,6 +104,11 @@ def test_nothing_is_placed_from_the_ground_or_on_the_horizon(at, mount):
     assert isinstance(place(CENTRE, at, **mount), NoPose)
 
 
+def test_a_pin_that_is_uncertain_by_kilometres_is_not_placed():
+    assert place(RIGHT, pose(ground_sigma_m=500)).radius_m > 300
+    assert "kilometres" in place(RIGHT, pose(ground_sigma_m=300_000)).reason
+
+
 def test_the_radius_grows_with_range_and_no_number_of_looks_removes_the_gps_bias():
     near, high, slanted = place(CENTRE, pose()), place(CENTRE, pose(height_m=90)), place(CENTRE, pose(pitch=60))
     assert near.radius_m < high.radius_m < slanted.radius_m
@@ -157,10 +162,19 @@ def test_height_comes_from_the_best_source(heights, expected):
         ([Position(0, 50, 8, 30), Position(10, 50, 8, 30)], 5, "stale"),
         ([Position(0, 50, 8, 30), Position(0.5, 50, 8, 7)], 0.5, "the height jumps"),
         ([Position(0, 50, 8, 30), Position(0.5, 50.01, 8, 30)], 0.5, "the position jumps"),
+        ([VehicleStatus(0, home_lat_lon_deg=(50, 8)), Position(9, 51, 8, 30)], 9, "51.00000, 8.00000, too far"),
+        ([Position(0, 50, 8, 2e6)], 0, "no height"),
+        ([Position(0, 50, 8, 30, gps_sigma_m=3750)], 0, "the GPS doubts"),
     ],
 )
 def test_an_untrustworthy_pose_is_refused_with_its_reason(samples, at_s, reason):
     assert reason in track(*samples).at(at_s).reason
+
+
+@pytest.mark.parametrize("height_m", [math.nan, math.inf, 2e6])
+def test_an_impossible_height_gives_way_to_the_next_source(height_m):
+    at = track(Position(0, 50, 8, 30, rangefinder_agl_m=height_m, terrain_agl_m=height_m)).at(0)
+    assert (at.height_agl_m, at.height_source) == (30, "home")
 
 
 def test_one_wrong_height_is_bridged_and_a_lasting_one_is_believed():

@@ -12,6 +12,7 @@ from barnowl.records import AudioBlock, Frame, Position, Tick, VehicleStatus
 from barnowl.wire import Contact, Media, Status, Track
 from barnowl_onboard.fusion.judge import Fusion, Verdict
 from barnowl_onboard.pipeline import Pipeline
+from barnowl_onboard.thermal.detector import PersonDetector
 from barnowl_sim.carriers import UTC_AT_ZERO_S, BuiltIn
 from barnowl_sim.flight import SimulatedFlight
 from barnowl_sim.scenario import Scenario
@@ -31,6 +32,22 @@ def world():
 @pytest.fixture(scope="module")
 def samples(world):
     return list(SimulatedFlight(world, SCENARIO.settings, BuiltIn(world, SCENARIO.settings)).samples())
+
+
+@pytest.fixture(scope="module", autouse=True)
+def detecting_once():
+    """The tests replay the same frames, and the detector takes most of their time."""
+    detect, found = PersonDetector.detect, {}
+
+    def remembered(detector, pixels, ground_pixel_m=None):
+        key = hash(pixels.tobytes()), ground_pixel_m
+        if key not in found:
+            found[key] = detect(detector, pixels, ground_pixel_m)
+        return found[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(PersonDetector, "detect", remembered)
+        yield
 
 
 def run(samples, without=(), executor=None, settings=SCENARIO.settings):
@@ -87,6 +104,16 @@ def test_without_a_position_a_sighting_is_reported_and_not_placed(samples, spoil
     assert "the aircraft was at 46.79" in contact.unplaced_reason
     assert only(Media, messages)
     assert only(Status, messages)[-1].pose.state == "stale"
+
+
+@pytest.mark.parametrize("fault", [{"gps_sigma_m": 3e6}, {"lat_deg": -33.9, "lon_deg": 151.2}])
+def test_a_jammed_or_spoofed_gps_costs_the_pin_and_not_the_contact(samples, fault):
+    spoilt = [
+        replace(sample, **fault) if isinstance(sample, Position) and sample.at_s > 1 else sample for sample in samples
+    ]
+    contacts, _ = run(spoilt, without=AudioBlock)
+    assert contacts
+    assert all(contact.lat is None and contact.unplaced_reason for contact in contacts)
 
 
 def test_nothing_is_raised_before_take_off(samples):

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import deque
 from dataclasses import dataclass
 
-from barnowl.geodesy import LocalFrame
+from barnowl.geodesy import LocalFrame, distance_and_bearing
 from barnowl.records import Attitude, GimbalAttitude, HeightSource, Position, Telemetry, VehicleStatus
 from barnowl.terrain import Terrain
 
@@ -19,6 +19,9 @@ MAX_VERTICAL_ACCELERATION_M_S2 = 4.0
 MAX_CLIMB_M_S = 10.0
 POSITION_NOISE_M = 10.0
 MAX_SPEED_M_S = 40.0
+MAX_FROM_HOME_M = 100_000.0  # beyond any battery, so the GPS is spoofed
+MAX_HEIGHT_M = 10_000.0
+MAX_SIGMA_M = 1000.0  # a pin that is vaguer than this would only mislead a team
 LASTING_JUMP_S = 3.0  # a new value that lasts this long is the truth, and the old one was the fault
 
 UNKNOWN_SLOPE = 0.03  # one sigma of how the ground rises or falls between home and here
@@ -187,10 +190,8 @@ class PoseTrack:
     def _add_position(self, position: Position) -> str | None:
         """Returns the fault, if the position is refused."""
         lat_deg, lon_deg = position.lat_deg, position.lon_deg
-        if not (abs(lat_deg) <= 90 and abs(lon_deg) <= 180) or math.hypot(lat_deg, lon_deg) < 1e-4:
-            return "no GPS fix"
-        if not math.isfinite(position.height_above_home_m):
-            return "no height"
+        if fault := self._why_impossible(position):
+            return fault
         self.origin = self.origin or LocalFrame(lat_deg, lon_deg)
         east_m, north_m = self.origin.to_metres(lat_deg, lon_deg)
         if self._fixes.samples:
@@ -209,11 +210,21 @@ class PoseTrack:
         self.last_position = position
         return None
 
+    def _why_impossible(self, position: Position) -> str | None:
+        lat_deg, lon_deg = position.lat_deg, position.lon_deg
+        if not (abs(lat_deg) <= 90 and abs(lon_deg) <= 180) or math.hypot(lat_deg, lon_deg) < 1e-4:
+            return "no GPS fix"
+        if not (position.gps_sigma_m or 0.0) <= MAX_SIGMA_M:
+            return "the GPS doubts its own position"
+        if self._home and distance_and_bearing(self._home, (lat_deg, lon_deg))[0] > MAX_FROM_HOME_M:
+            return f"the GPS gives {lat_deg:.5f}, {lon_deg:.5f}, too far from home to be true"
+        return "no height" if _if_possible(position.height_above_home_m) is None else None
+
     def _height(self, position: Position, from_home_m: float) -> tuple[float, HeightSource, float]:
-        over_terrain_m = self._height_over_own_terrain(position)
+        over_terrain_m = _if_possible(self._height_over_own_terrain(position))
         if over_terrain_m is None:
-            over_terrain_m = position.terrain_agl_m
-        ranged_m = position.rangefinder_agl_m
+            over_terrain_m = _if_possible(position.terrain_agl_m)
+        ranged_m = _if_possible(position.rangefinder_agl_m)
         if ranged_m is not None and self._rangefinder.passes(position.at_s, ranged_m):
             # A rangefinder reads the top of the canopy, and the person is on the ground below it.
             return ranged_m, "rangefinder", 0.0 if over_terrain_m is None else abs(over_terrain_m - ranged_m) / 2
@@ -228,6 +239,10 @@ class PoseTrack:
         here_m = self._terrain.elevation_m(position.lat_deg, position.lon_deg)
         home_m = self._terrain.elevation_m(*(self._home or (self.origin.lat_deg, self.origin.lon_deg)))
         return None if here_m is None or home_m is None else position.height_above_home_m - (here_m - home_m)
+
+
+def _if_possible(height_m: float | None) -> float | None:
+    return height_m if height_m is not None and abs(height_m) <= MAX_HEIGHT_M else None
 
 
 def _blend_angles(

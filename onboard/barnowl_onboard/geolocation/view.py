@@ -1,5 +1,6 @@
 """What the camera saw of the ground from one pose."""
 
+import itertools
 import math
 from collections.abc import Callable
 
@@ -11,7 +12,7 @@ from barnowl.records import Floats
 from barnowl.settings.optics import MountSettings
 from barnowl.settings.payload import GeolocationSettings
 from barnowl_onboard.geolocation.estimates import Estimate
-from barnowl_onboard.geolocation.poses import NoPose, Pose
+from barnowl_onboard.geolocation.poses import MAX_SIGMA_M, NoPose, Pose
 
 MIN_HEIGHT_M = 1.0
 MIN_DEPRESSION_RAD = math.radians(5)  # flatter than this, a degree of tilt moves the point by a quarter of its range
@@ -87,6 +88,8 @@ class View:
             (pose.velocity_m_s[0] * biases.timing_bias_s, pose.velocity_m_s[1] * biases.timing_bias_s),
         ]
         jitter_m = math.hypot(JITTER_RAD, pose.attitude_sigma_rad) * drop_m * (1 + east**2 + north**2)
+        if math.hypot(jitter_m, *itertools.chain(*shifts_m)) > MAX_SIGMA_M:
+            return NoPose("its place would be uncertain by kilometres")
         position_m = np.array([pose.east_m + east * drop_m, pose.north_m + north * drop_m])
         return Estimate(position_m, np.array(shifts_m).T, math.hypot(BODY_SIGMA_M, jitter_m))
 
