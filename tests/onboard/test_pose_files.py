@@ -49,6 +49,12 @@ def times(first, second):
     return CLEAN.replace("2027-01-31T21:05:09.250", first).replace("2027-01-31T21:05:10.750", second)
 
 
+@pytest.mark.parametrize("day", ["0001-01-01", "1899-12-30", "1970-01-01", "2000-01-01", "2270-01-01"])
+def test_the_date_of_a_clock_that_was_never_set_is_left_out(saved, day):
+    log = read_pose_table(saved(CLEAN.replace("2027-01-31", day)))
+    assert (places(log), log.utc_at_zero_s) == (PLACES, None)
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -39,7 +39,8 @@ def read_times(rows: Sequence[Row], column: str) -> tuple[Floats, bool]:
     for row, time_s in zip(rows, times_s - np.median(times_s), strict=True):
         if abs(time_s) > _DAY_S:
             raise row.error(f"{column} {row[column]!r} is more than a day from the other rows; correct it")
-    return times_s, True
+    # A spreadsheet dates a bare time of day to 1899, and a clock that was never set to 1970, 1980 or 2000.
+    return times_s, bool(_UNIX_TIMES_S[0] < times_s.min() < _UNIX_TIMES_S[1])
 
 
 def spread_repeats(times_s: Floats) -> Floats:
