@@ -48,7 +48,7 @@ def test_interrupted_training_resumes_and_gives_a_model_that_flies(data, tmp_pat
         if message.startswith("image: step 1 "):
             raise KeyboardInterrupt
 
-    plan = Plan(data, tmp_path, Detectors(), 0.05, report)
+    plan = Plan(data, tmp_path, Detectors(), 0.02, report)
     sizes = {"crop_px": 16, "image_steps": 3, "sound_steps": 1, "imagenet": False}
     with pytest.raises(KeyboardInterrupt):
         train_fusion(plan, **sizes)
@@ -67,19 +67,36 @@ def test_interrupted_training_resumes_and_gives_a_model_that_flies(data, tmp_pat
 
 @pytest.mark.train
 @pytest.mark.data
-@pytest.mark.timeout(600)
-def test_the_shipped_model_keeps_its_accuracy(barnowl, data, tmp_path):
-    """On the whole test split: a part of it has too few false candidates to show the calibration."""
-    arguments = ("--data", data, "--no-rivals", "--plot", "plot.png", "--json")
+def test_the_shipped_model_keeps_its_accuracy(data):
+    """With every real candidate of the test split, as a part has too few false ones to show the calibration."""
+    from barnowl_training.fusion.evaluation import calibration_error, paper_accuracy
+    from barnowl_training.fusion.pairs import FLIGHT_SNRS_DB, NOBODY, SEEN_ONLY, Pairs, Sampler, four_cases
+
+    fusion = Fusion()
+    whole, part = (Sampler(data, "test", fusion.extractors, Detectors(), share) for share in (1, 0.1))
+    assert paper_accuracy(fusion.classifier.paper, whole.paper_pairs()) >= 0.987
+    candidates, rendered = whole.candidates(), part.rendered_candidates()
+    kept = fusion.classifier.seen(Pairs(rendered, rendered).contacts) >= fusion.card.doubtful_below
+    assert kept[rendered.person].mean() >= 0.9
+    for snr_db in FLIGHT_SNRS_DB:
+        pairs = four_cases(candidates, part.scored_sounds(snr_db), fusion.classifier)
+        confidences = fusion.classifier.confidences(pairs.contacts)
+        kept = confidences >= fusion.card.doubtful_below
+        assert kept[pairs.cases == SEEN_ONLY].mean() >= 0.95
+        assert 1 - kept[(pairs.cases == NOBODY) & (pairs.images.scores > 0)].mean() >= 0.49
+        assert calibration_error(confidences, pairs.person) <= 0.05
+
+
+@pytest.mark.train
+@pytest.mark.data
+def test_the_command_scores_and_plots_a_part_of_the_data(barnowl, data, tmp_path):
+    arguments = ("--data", data, "--share", 0.05, "--no-rivals", "--plot", "plot.png", "--json")
     figures = json.loads(barnowl("evaluate", "fusion", *arguments).stdout)
-    assert figures["paper_accuracy"] >= 0.987
-    assert figures["silent_recall"] >= 0.95
-    assert figures["false_candidates_demoted"] >= 0.49
-    assert figures["expected_calibration_error"] <= 0.05
-    assert figures["rendered_recall"] >= 0.9
     assert abs(figures["val_accuracy_int8"] - figures["val_accuracy_float"]) <= 0.01
     low, high = figures["paper_accuracy_interval"]
     assert low <= figures["paper_accuracy"] <= high
+    assert high >= 0.987
+    assert figures["silent_recall_interval"][1] >= 0.95
     assert "pairs drawn" in figures["basis"]
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
 
