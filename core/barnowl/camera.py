@@ -14,8 +14,11 @@ from numpy.typing import ArrayLike
 from barnowl.records import Floats
 from barnowl.settings.optics import LensSettings, MountSettings
 
+T2_IMAGE_PX = (256, 192)
 _ENU_FROM_NED = np.array([[0.0, 1, 0], [1, 0, 0], [0, 0, -1]])
 _FORWARD_RIGHT_DOWN_FROM_CAMERA = np.array([[0.0, 0, 1], [1, 0, 0], [0, 1, 0]])
+_CHECKED_SHARE = 0.8  # of the way to a corner: a true calibration can go astray beyond it
+_LENS_STRETCHES = (0.7, 1.5)
 _UNDISTORT_UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-6)
 
 
@@ -63,6 +66,13 @@ class Camera:
         return cls(width_px, height_px, lens.require_focal_px(), lens.distortion)
 
     @property
+    def fault(self) -> str | None:
+        """Why its rays cannot be trusted, with the fix."""
+        if any(self.distortion) and not _could_be_a_lens(self):
+            return "the distortion fits no lens of this focal length; correct distortion under [lens], or leave it out"
+        return None
+
+    @property
     def corners_px(self) -> Floats:
         """Clockwise from the top left."""
         return np.array([[0, 0], [self.width_px, 0], [self.width_px, self.height_px], [0, self.height_px]], float)
@@ -87,3 +97,13 @@ class Camera:
         stretch = 1 + radius_squared * (self.distortion[0] + radius_squared * self.distortion[1])
         pixels: Floats = plane * stretch * self.focal_px + (self.width_px / 2, self.height_px / 2)
         return pixels
+
+
+@lru_cache(maxsize=16)
+def _could_be_a_lens(camera: Camera) -> bool:
+    """With a slipped decimal point, OpenCV gives wrong rays and no error."""
+    centre_px = np.array([camera.width_px, camera.height_px]) / 2
+    pixel = centre_px * (1 + _CHECKED_SHARE)
+    ray = camera.rays(pixel)[0]
+    stretch = ray[0] * camera.focal_px / (pixel - centre_px)[0]
+    return bool(_LENS_STRETCHES[0] < stretch < _LENS_STRETCHES[1] and math.dist(camera.pixels(ray)[0], pixel) < 1)

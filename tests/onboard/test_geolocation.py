@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 
 from barnowl.camera import Camera
 from barnowl.records import Attitude, GimbalAttitude, Position, VehicleStatus
+from barnowl.settings import Settings
 from barnowl.settings.optics import MountSettings
 from barnowl.settings.payload import GeolocationSettings
+from barnowl_onboard.flight.checklist import check_lens
 from barnowl_onboard.geolocation.estimates import combine
 from barnowl_onboard.geolocation.poses import NoPose, Pose, PoseTrack
 from barnowl_onboard.geolocation.view import View
@@ -102,6 +104,16 @@ def test_the_ray_meets_a_slope():
 @pytest.mark.parametrize(("at", "mount"), [(pose(height_m=0.2), {}), (pose(), {"pitch_deg": -2})])
 def test_nothing_is_placed_from_the_ground_or_on_the_horizon(at, mount):
     assert isinstance(place(CENTRE, at, **mount), NoPose)
+
+
+@pytest.mark.parametrize(
+    ("distortion", "fits"),
+    [((-0.5, 0), True), ((0.5, 0.2), True), ((-3, 0), False), ((30, 0), False), ((-0.3, -9), False)],
+)
+def test_a_mistyped_distortion_gives_no_pin_and_no_coverage_and_fails_the_check(distortion, fits):
+    view = View(replace(CAMERA, distortion=distortion), MountSettings(), pose())
+    assert isinstance(view.place(RIGHT, BIASES), NoPose) == (view.ground_pixel_m is None) == (not fits)
+    assert check_lens(Settings(lens={"focal_px": 300, "distortion": distortion})).passed == fits
 
 
 def test_a_pin_that_is_uncertain_by_kilometres_is_not_placed():

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from barnowl.camera import Camera, mount_rotation, world_from_camera
+from barnowl.camera import T2_IMAGE_PX, Camera, mount_rotation, world_from_camera
 from barnowl.errors import InputError
 from barnowl.settings.optics import LensSettings, MountSettings
 from barnowl.terrain import Terrain
@@ -13,7 +13,6 @@ from barnowl.wire import RecallCurve
 from barnowl_ground import detection
 
 ASSUMED_FOCAL_MM = 4.0
-T2_IMAGE_PX = (256, 192)
 LAYER_M = 10.0
 """Between the heights at which several aircraft cross each other's ground."""
 TERRAIN_TOLERANCE = 0.05
@@ -66,6 +65,8 @@ class PlanRequest:
             raise InputError(
                 "the thermal model's card holds no measured recall; train it again, or fly the shipped one"
             )
+        if self.camera and self.camera.fault:
+            raise InputError(self.camera.fault)
         for name, (low, high) in _LIMITS.items():
             if (value := getattr(self, name)) is not None and not low <= value <= high:
                 raise InputError(f"{name} is {value:g}; give a number from {low:g} to {high:g}")

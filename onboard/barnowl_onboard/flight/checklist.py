@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from barnowl.camera import T2_IMAGE_PX, Camera
 from barnowl.errors import InputError
 from barnowl.records import AUDIO_RATE_HZ, AudioBlock, Frame
 from barnowl.settings import Settings
@@ -39,9 +40,12 @@ class Finding:
 
 def check_lens(settings: Settings) -> Finding:
     try:
-        return Finding("lens", True, f"focal length {settings.lens.require_focal_px():.0f} px")
+        camera = Camera.behind(settings.lens, *T2_IMAGE_PX)
     except InputError as error:
         return Finding.fault("lens", str(error))
+    if camera.fault and settings.camera.model != "grey":  # whose frames may be smaller
+        return Finding.fault("lens", camera.fault)
+    return Finding("lens", True, f"focal length {camera.focal_px:.0f} px")
 
 
 def check_speed(settings: Settings) -> Finding:

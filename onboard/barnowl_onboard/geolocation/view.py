@@ -38,7 +38,7 @@ class View:
     def ground_pixel_m(self) -> float | None:
         """The width of a pixel at the image's centre, if the camera looks down steeply enough to give it one size."""
         steepness = -float(self._world_from_camera[2, 2])
-        if self.pose.height_agl_m < MIN_HEIGHT_M or steepness < math.sin(FOOTPRINT_DEPRESSION_RAD):
+        if self.camera.fault or self.pose.height_agl_m < MIN_HEIGHT_M or steepness < math.sin(FOOTPRINT_DEPRESSION_RAD):
             return None
         return self.pose.height_agl_m / steepness / self.camera.focal_px
 
@@ -59,6 +59,8 @@ class View:
     def place(self, pixel: tuple[float, float], biases: GeolocationSettings) -> Estimate | NoPose:
         """Where the ray through `pixel` meets the ground."""
         pose = self.pose
+        if fault := self.camera.fault:
+            return NoPose(fault)
         if pose.height_agl_m < MIN_HEIGHT_M:
             return NoPose("the height above the ground is not known")
         ray = self._world_from_camera @ self.camera.rays(pixel)[0]
