@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from barnowl_onboard.sources.loose_files import LooseFiles
 
 GUESSED_HEADING_BIAS_DEG = 20.0  # wind turns the nose off the track
+LATEST_START_S = 86_400
 
 
 def replay(
@@ -63,6 +64,9 @@ def replay(
         raise InputError("give either a recording's folder, or loose files with --thermal, --telemetry and --audio")
     if fps is not None and not 0.01 <= fps <= 1000:
         raise InputError(f"--fps {fps:g}: give the frames a second, from 0.01 to 1000")
+    for option, start_s in (("--thermal-start-s", thermal_start_s), ("--audio-start-s", audio_start_s)):
+        if not abs(start_s or 0) <= LATEST_START_S:
+            raise InputError(f"{option} {start_s:g}: give the seconds after the telemetry begins, a day at most")
     if recording:
         search = _recorded(recording, config, focal_px)
     else:

@@ -46,7 +46,7 @@ def run_search(
     search: Search, finished: Callable[[list[Contact]], None], *, out: Path | None, headless: bool, speed: float
 ) -> None:
     """`finished` is given the contacts as the ground has stored them. With a map, this then waits for Ctrl-C."""
-    if speed <= 0:
+    if not speed > 0:
         raise InputError(f"--speed {speed:g}: it must be above 0; 1 is real time")
     ground = search.settings.ground.model_copy(update={"broker": BrokerSettings(local_port=0)})
     settings = search.settings.model_copy(update={"ground": ground})

@@ -1,7 +1,7 @@
 """A simulated search, as a user describes it. docs/simulate.md lists the keys."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -12,6 +12,7 @@ from barnowl.settings.versioned import Versioned
 from barnowl_sim.bodies import Clothing, Pose
 
 Call = Literal["silent", "voice", "whistle"]
+RotorLevel = Annotated[float, Field(ge=0, le=140)]
 MAX_THINGS = 500
 APART_M = 12.0  # between things placed at random, so that each contact has one explanation
 
@@ -35,7 +36,7 @@ class Flight(Section):
     speed_m_s: float = Field(5.0, ge=1, le=15)
     spacing_m: float | None = Field(None, ge=1, le=200)
     """Between lines. By default the planner chooses it."""
-    rotors_db: tuple[float, float] = (83.0, 98.0)
+    rotors_db: tuple[RotorLevel, RotorLevel] = (83.0, 98.0)
     """The range from which the rotors' level at the microphone is drawn."""
 
 

@@ -80,6 +80,7 @@ def test_with_no_telemetry_what_is_seen_and_heard_is_reported_without_a_position
         (["--thermal", "images", "--telemetry", "poses.csv"], "--focal-px is needed"),
         (["--thermal", "images", "--telemetry", "poses.csv", "--focal-px", 4], "--focal-px"),
         (["--thermal", "images", "--telemetry", "missing.csv", "--focal-px", 300], "missing.csv"),
+        (["--thermal", "images", "--fps", 5, "--thermal-start-s", 1_798_900_000], "a day at most"),
         (["images"], "images"),
     ],
 )
