@@ -174,7 +174,7 @@ def test_height_comes_from_the_best_source(heights, expected):
         ([Position(0, 50, 8, 30), Position(10, 50, 8, 30)], 5, "stale"),
         ([Position(0, 50, 8, 30), Position(0.5, 50, 8, 7)], 0.5, "the height jumps"),
         ([Position(0, 50, 8, 30), Position(0.5, 50.01, 8, 30)], 0.5, "the position jumps"),
-        ([VehicleStatus(0, home_lat_lon_deg=(50, 8)), Position(9, 51, 8, 30)], 9, "51.00000, 8.00000, too far"),
+        ([VehicleStatus(0, home_lat_lon_deg=(50, 8)), Position(9, 51, 8, 30)], 9, "true (51.00000, 8.00000)"),
         ([Position(0, 50, 8, 2e6)], 0, "no height"),
         ([Position(0, 50, 8, 30, gps_sigma_m=3750)], 0, "the GPS doubts"),
     ],

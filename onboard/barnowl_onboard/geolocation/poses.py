@@ -217,7 +217,7 @@ class PoseTrack:
         if not (position.gps_sigma_m or 0.0) <= MAX_SIGMA_M:
             return "the GPS doubts its own position"
         if self._home and distance_and_bearing(self._home, (lat_deg, lon_deg))[0] > MAX_FROM_HOME_M:
-            return f"the GPS gives {lat_deg:.5f}, {lon_deg:.5f}, too far from home to be true"
+            return f"the GPS is too far from home to be true ({lat_deg:.5f}, {lon_deg:.5f})"
         return "no height" if _if_possible(position.height_above_home_m) is None else None
 
     def _height(self, position: Position, from_home_m: float) -> tuple[float, HeightSource, float]:
