@@ -29,4 +29,5 @@ class SoundHistory:
             first, last = max(offset, 0), min(offset + len(block.samples), len(clip))
             if first < last:
                 clip[first:last] = block.samples[first - offset : last - offset]
+        clip[~np.isfinite(clip)] = 0  # one such sample, as a float WAV can hold, would silence the whole clip
         return clip if clip.any() else None
