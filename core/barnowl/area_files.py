@@ -69,7 +69,7 @@ def _unzip(path: Path) -> list[bytes]:
                 raise InputError("this archive holds no KML; export the area as GeoJSON, KML, KMZ or GPX")
             _check_size(sum(member.file_size for member in members))
             return [archive.read(member) for member in members]
-    except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, OSError, EOFError) as error:
         raise InputError(f"the archive cannot be read ({error}); export it again") from error
 
 

@@ -90,6 +90,20 @@ def test_a_kmz_is_read_without_the_copies_that_macos_adds(tmp_path):
     assert [area.name for area in read_areas(tmp_path / "a.kmz")] == [NAME]
 
 
+def test_a_kmz_with_any_one_byte_spoilt_is_read_or_named(tmp_path):
+    path = tmp_path / "a.kmz"
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("doc.kml", kml())
+    whole, outcomes = path.read_bytes(), []
+    for at in range(len(whole)):
+        path.write_bytes(whole[:at] + b"\x7f" + whole[at + 1 :])
+        try:
+            outcomes.append(read_areas(path)[0].name)
+        except InputError as error:
+            outcomes.append(str(error).partition(": ")[0])
+    assert set(outcomes) == {NAME, str(path)}
+
+
 REFUSED = [
     ("a.json", "", "not GeoJSON, KML"),
     ("a.json", geojson()[:-20], "not valid JSON"),

@@ -108,7 +108,7 @@ def test_a_huge_image_is_refused_from_its_header(tmp_path, side_px):
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.tif", "a.mp4", "a.npy"])
-@pytest.mark.parametrize("content", [b"", b"not a picture"])
+@pytest.mark.parametrize("content", [b"", b"not a picture", b"\x93NUMPY\x01\x00\x08\x00{'descr\n"])
 def test_a_damaged_file_is_named(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=name):

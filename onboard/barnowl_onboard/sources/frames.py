@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import cv2
@@ -158,7 +159,7 @@ def _image_pages(file: Path) -> list[NDArray[Any]]:
 def _array_stack(file: Path) -> NDArray[Any]:
     try:
         array: NDArray[Any] = np.lib.format.open_memmap(file, mode="r")
-    except (ValueError, EOFError) as error:
+    except (ValueError, EOFError, SyntaxError, TokenError) as error:
         raise InputError(f"{file}: not a plain NumPy array; save the frames with numpy.save") from error
     if array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (1, 3)):
         array = array[None]
