@@ -200,6 +200,7 @@ def test_it_says_what_it_assumes():
         ({"launch_m": (5000, 0)}, "beyond a battery's reach"),
         ({"launch_m": (0, 0), "battery_min": 2}, "2-minute batteries"),
         ({"spacing_m": 1, "areas": [rectangle(0, 0, 2000, 2000)]}, "above the limit of 1,000 km"),
+        ({"camera": camera_for(LensSettings(focal_mm=4, distortion=(-30, 0)))}, "distortion fits no lens"),
         ({"launch_m": (0, 0), "areas": [area_of(shapely.box(-90, -90, 90, 90) - shapely.box(-9, -9, 9, 9))]}, "hole"),
     ],
 )

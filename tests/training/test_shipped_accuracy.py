@@ -19,9 +19,9 @@ pytestmark = pytest.mark.data
     ("in_ncnn", "source", "scale", "ap50", "recall"),
     [
         (False, "hit_uav", 1, 0.87, 0.885),
+        (True, "hit_uav", 1, 0.87, 0.885),
         (False, "hit_uav", 0.5, 0.8, 0.875),
         (False, "aos_forest", 1, 0.5, 0.86),
-        (True, "aos_forest", 1, 0.5, 0.86),
         (False, "aos_field", 1, 0.9, 0.9),
     ],
 )
