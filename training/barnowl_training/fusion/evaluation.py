@@ -100,14 +100,14 @@ def evaluate_fusion(
     candidates = sampler.candidates()
     result.facts |= {"people": int(candidates.person.sum()), "false_candidates": int((~candidates.person).sum())}
     for snr_db in FLIGHT_SNRS_DB:
-        _score_cases(result, fusion, four_cases(candidates, sampler.scored_sounds(snr_db), fusion.classifier), snr_db)
+        score_cases(result, fusion, four_cases(candidates, sampler.scored_sounds(snr_db), fusion.classifier), snr_db)
     for name, worst in (("silent_recall", min), ("false_candidates_demoted", min), ("expected_calibration_error", max)):
         result.figures[name] = worst(result.figures[f"{name}_at_{snr_db:.0f}db"] for snr_db in FLIGHT_SNRS_DB)
     report("scoring wilderness")
     for source in WILDERNESS[split]:
-        _score_sightings(result, fusion, source, sampler.candidates([source]))
-    _score_sightings(result, fusion, "overhead", sampler.overhead_candidates())
-    _score_sightings(result, fusion, "rendered", sampler.rendered_candidates())
+        score_sightings(result, fusion, source, sampler.candidates([source]))
+    score_sightings(result, fusion, "overhead", sampler.overhead_candidates())
+    score_sightings(result, fusion, "rendered", sampler.rendered_candidates())
     result.figures["cpu_ms_per_contact"] = _cpu_ms(fusion)
     return result
 
@@ -144,7 +144,7 @@ def _rival_margins(head: Head, train: Pairs, val: Pairs, scored: Pairs) -> dict[
     return margins | {"accuracy_product_of_odds": product[:, 0]}
 
 
-def _score_cases(result: Evaluation, fusion: Fusion, pairs: Pairs, snr_db: float) -> None:
+def score_cases(result: Evaluation, fusion: Fusion, pairs: Pairs, snr_db: float) -> None:
     confidences, person, at = fusion.classifier.confidences(pairs.contacts), pairs.person, f"at_{snr_db:.0f}db"
     kept = confidences >= result.threshold
     result.outcomes[snr_db] = pairs.cases, confidences
@@ -160,7 +160,7 @@ def _score_cases(result: Evaluation, fusion: Fusion, pairs: Pairs, snr_db: float
     )
 
 
-def _score_sightings(result: Evaluation, fusion: Fusion, name: str, found: Examples) -> None:
+def score_sightings(result: Evaluation, fusion: Fusion, name: str, found: Examples) -> None:
     """By heat alone. The frames of one flight are alike, so these intervals are too narrow."""
     kept = fusion.classifier.seen(Pairs(found, found).contacts) >= result.threshold
     for figure, hits in (("recall", kept[found.person]), ("demoted", ~kept[~found.person])):
