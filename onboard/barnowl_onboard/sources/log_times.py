@@ -40,7 +40,7 @@ def read_times(rows: Sequence[Row], column: str) -> tuple[Floats, bool]:
         if abs(time_s) > _DAY_S:
             raise row.error(f"{column} {row[column]!r} is more than a day from the other rows; correct it")
     # A spreadsheet dates a bare time of day to 1899, and a clock that was never set to 1970, 1980 or 2000.
-    return times_s, bool(_UNIX_TIMES_S[0] < times_s.min() < _UNIX_TIMES_S[1])
+    return times_s, _could_be_utc(times_s.min())
 
 
 def spread_repeats(times_s: Floats) -> Floats:
@@ -52,9 +52,13 @@ def spread_repeats(times_s: Floats) -> Floats:
     return spread_s
 
 
+def _could_be_utc(time_s: float) -> bool:
+    return _UNIX_TIMES_S[0] < float(time_s) < _UNIX_TIMES_S[1]
+
+
 def _from_numbers(values: Floats) -> tuple[Floats, bool]:
     for per_second in (1, 1e3, 1e6, 1e9):
-        if _UNIX_TIMES_S[0] < values.min() / per_second < _UNIX_TIMES_S[1]:
+        if _could_be_utc(values.min() / per_second):
             return values / per_second, True
     if _SPREADSHEET_DAYS[0] < values.min() < _SPREADSHEET_DAYS[1] and np.ptp(values) < 0.5:
         return (values - _SPREADSHEET_DAYS_AT_1970) * _DAY_S, True
