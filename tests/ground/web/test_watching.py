@@ -2,6 +2,8 @@
 
 import re
 
+import cv2
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -13,6 +15,7 @@ from tests.ground.running_map import eventually, repeating
 pytestmark = pytest.mark.system
 
 ALARM_TONE_HZ = 640
+NEW_CONTACT_COLOUR = "ffb733"
 HOSTILE = '<img src=x onerror="window.broken=1"></script>&amp;'
 
 
@@ -44,6 +47,21 @@ def test_a_dead_sensor_a_helicopter_and_traffic_are_seen_and_heard(server, on_ai
     eventually(lambda: ALARM_TONE_HZ in page.evaluate("tonesHz"))
     page.get_by_role("button", name="Log", exact=True).click()
     expect(page.locator("#log")).to_contain_text("Helicopter heard")
+
+
+def test_a_contact_at_the_launch_point_shows_over_its_marker_and_the_aircraft(server, store, on_air, page):
+    store.commit([takeoff(), contact(1)])
+    on_air[:] = [status()]
+    page.goto(server.url)
+    expect(page.locator(".craft")).to_have_count(2)
+
+    def colour_at_launch():
+        picture = cv2.imdecode(
+            np.frombuffer(page.locator(".craft.launch i").screenshot(), np.uint8), cv2.IMREAD_COLOR_RGB
+        )
+        return picture[len(picture) // 2, len(picture) // 2].tobytes().hex()
+
+    eventually(lambda: colour_at_launch() == NEW_CONTACT_COLOUR)
 
 
 def test_look_closer_reaches_the_aircraft_and_its_silence_is_an_alarm(server, store, page):

@@ -23,7 +23,7 @@ function showSymbols(wanted) {
   for (const { key, kind, lat, lon, heading_deg, text } of wanted) {
     if (!symbols.has(key)) {
       const icon = L.divIcon({ html: el("div", {}, el("i"), el("span")), className: "", iconSize: [24, 24] });
-      symbols.set(key, L.marker(place(lat, lon), { icon, interactive: false, keyboard: false }).addTo(map));
+      symbols.set(key, L.marker(place(lat, lon), { icon, pane: "symbols", interactive: false, keyboard: false }).addTo(map));
     }
     const node = symbols.get(key).setLatLng(place(lat, lon)).getElement().firstChild;
     node.className = `craft ${kind}`;

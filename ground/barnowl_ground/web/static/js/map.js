@@ -23,7 +23,7 @@ export const map = L.map("map", {
 map.attributionControl.setPrefix(false);
 L.control.zoom({ position: "topright" }).addTo(map);
 L.control.scale({ maxWidth: 140 }).addTo(map);
-for (const [name, zIndex] of Object.entries({ grid: 300, coverage: 320, tracks: 340, contacts: 450 })) {
+for (const [name, zIndex] of Object.entries({ grid: 300, coverage: 320, tracks: 340, symbols: 440, contacts: 450 })) {
   map.createPane(name).style.zIndex = zIndex;
 }
 
