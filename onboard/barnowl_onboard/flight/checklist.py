@@ -55,7 +55,7 @@ def check_speed(settings: Settings) -> Finding:
     except InputError as error:
         return Finding.fault("speed", str(error))
     random = np.random.default_rng(0)
-    pixels = random.normal(6000, 10, (192, 256)).astype(np.uint16)
+    pixels = random.normal(6000, 10, T2_IMAGE_PX[::-1]).astype(np.uint16)
     sound = random.normal(0, 0.05, AUDIO_RATE_HZ // 25).astype(np.float32)
     pipeline.feed(Frame(0.0, pixels))
     started_s = time.thread_time()

@@ -10,9 +10,11 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from barnowl.camera import T2_IMAGE_PX
 from barnowl.records import Floats
 
-WIDTH_PX, HEIGHT_PX, METADATA_WORDS = 256, 192, 1024
+WIDTH_PX, HEIGHT_PX = T2_IMAGE_PX
+METADATA_WORDS = 1024
 MAX_COUNT = 0x3FFF
 KELVIN = 273.15
 

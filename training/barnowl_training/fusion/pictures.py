@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from barnowl.camera import T2_IMAGE_PX
 from barnowl.datasets.images import Split, labelled_images
 from barnowl.records import Detection, Pixels
 from barnowl_onboard.fusion.features import CONTEXT, SMALLEST_CROP_PX, Plane, cut_crop, image_input
@@ -17,7 +18,6 @@ from barnowl_training.thermal.recipes import anywhere, is_near, read_pictures, r
 from barnowl_training.thermal.scoring import as_boxes, centred_in
 
 SOURCES = ("hit_uav", "ltd_harbour", "zoo_cheetah")
-T2_WIDTH_PX = 256
 PATCH_MARGIN = 1.5
 """A training patch is this much wider than a crop, which leaves room to turn it."""
 LARGEST_PATCH_PX = 108
@@ -51,7 +51,7 @@ def with_reduced(scenes: Iterable[Scene]) -> Iterator[Scene]:
     """Each frame as filmed and, if it is much wider, again at the width of the payload's camera."""
     for picture, group in scenes:
         yield picture, group
-        if (scale := T2_WIDTH_PX / picture.grey.shape[1]) < 0.75:
+        if (scale := T2_IMAGE_PX[0] / picture.grey.shape[1]) < 0.75:
             yield scaled(picture, scale), group
 
 
