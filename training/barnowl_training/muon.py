@@ -38,7 +38,7 @@ class Optimiser:
         self._squares = [tf.Variable(tf.zeros_like(weight)) for weight in self._weights]
         self._averages = [tf.Variable(weight) for weight in self._weights]
         self._state = [*self._weights, *self._momenta, *self._squares, *self._averages, *remembered]
-        self._step = tf.function(self._descend)
+        self._step = tf.function(self._descend, autograph=False)
 
     def step(self, batch: tuple[NDArray[Any], ...], rate: float) -> float:
         """Returns the loss."""

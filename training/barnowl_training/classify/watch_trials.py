@@ -51,9 +51,8 @@ def watch_rows(data: Path, classifiers: Sequence[Classifier], split: str, progre
 
     quiet_above = None
     for name, some in sounds.items():
-        runs = [AirspaceWatch(classifiers).feed(some[index]) for index in progress(range(len(some)), name)]
-        if name.startswith(HELICOPTER):
-            runs = [[decision for decision in run if decision.at_s <= WITHIN_S] for run in runs]
+        end = round(WITHIN_S * AUDIO_RATE_HZ) if name.startswith(HELICOPTER) else None
+        runs = [AirspaceWatch(classifiers).feed(some[index][:end]) for index in progress(range(len(some)), name)]
         peaks = np.array(
             [np.max([(*one.helicopter_score_by_model, one.helicopter_score) for one in run], 0) for run in runs]
         )

@@ -40,22 +40,26 @@ class SoundShelf:
             raise InputError(
                 f"{data}: the {split} split has no sound of {', '.join(missing)}; see docs/models/fusion.md"
             )
-        self._read = cache(Clip.read)
-        self._loudest = cache(lambda clip: loudest_part(clip.read()))
 
     def draw(self, rng: np.random.Generator, kind: str) -> tuple[Sound, Clip]:
         """The loudest part of a recording, no longer than the network's input."""
         clip = self.kinds[kind][rng.integers(len(self.kinds[kind]))]
-        return self._loudest(clip), clip
+        return _loudest(clip), clip
 
     def rotors(self, rng: np.random.Generator, samples: int = SOUND_SAMPLES) -> Sound:
         """From the middle of a flight, as its ends are spent on the ground."""
-        flight = self._read(self.kinds["rotors"][rng.integers(len(self.kinds["rotors"]))])
+        flight = _whole(self.kinds["rotors"][rng.integers(len(self.kinds["rotors"]))])
         start = int(rng.uniform(0.2, 0.8) * max(len(flight) - samples, 0))
         return np.resize(flight[start : start + samples], samples)
 
 
-def loudest_part(sound: Sound) -> Sound:
+# Several shelves hold the same split, and decoding takes longer than the networks do.
+_whole = cache(Clip.read)
+
+
+@cache
+def _loudest(clip: Clip) -> Sound:
+    sound = clip.read()
     if len(sound) <= SOUND_SAMPLES:
         return sound
     energy = np.cumsum(np.square(sound), dtype=np.float64)

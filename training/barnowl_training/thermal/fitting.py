@@ -44,7 +44,9 @@ class Run:
         if start_from is not None:
             network.set_weights(start_from)
         self._logits = tf.function(
-            lambda grey: tf.cast(network(grey)[0], tf.float32), input_signature=[tf.TensorSpec((1, None, None, 1))]
+            lambda grey: tf.cast(network(grey)[0], tf.float32),
+            input_signature=[tf.TensorSpec((1, None, None, 1))],
+            autograph=False,
         )
         self._optimiser = Optimiser(
             network.trainable_variables, lambda crops, targets: detection_loss(network(crops), targets)
