@@ -1,6 +1,7 @@
 PYTHON ?= python$(shell cat .python-version)
 EXTRAS ?= dev
 BIN := .venv/bin
+PIP ?= $(BIN)/python -m pip
 INSTALLED := .venv/installed-$(EXTRAS)
 
 .PHONY: install demo test lint constraints
@@ -11,12 +12,12 @@ demo: install
 	$(BIN)/barnowl demo
 
 test: install
-	$(BIN)/pytest --numprocesses auto --dist worksteal -q
+	$(BIN)/pytest --numprocesses auto --dist loadfile --no-loadscope-reorder -q
 
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy --num-workers auto
 	$(BIN)/lint-imports
 
 constraints:
@@ -25,5 +26,5 @@ constraints:
 
 $(INSTALLED): pyproject.toml constraints.txt .python-version
 	test -x $(BIN)/python$(shell cat .python-version) || $(PYTHON) -m venv --clear .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
+	$(PIP) install --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
 	touch $@

@@ -27,7 +27,14 @@ def missing_by_marker():
     }
 
 
+def pytest_xdist_auto_num_workers():
+    """One to spare, as the tests of ports, brokers and browsers mostly wait."""
+    return os.process_cpu_count() + 1
+
+
 def pytest_collection_modifyitems(items):
+    # The longest files go first, so that no worker is left with one at the end.
+    items.sort(key=lambda item: (item.path.parent.name != "training", item.path.parent.name != "cli"))
     missing = missing_by_marker()
     for item in items:
         lacks = [thing for marker in item.iter_markers() for thing in missing.get(marker.name, [])]
@@ -41,6 +48,35 @@ def pytest_collection_modifyitems(items):
 def data():
     """The folder of real recordings. Mark a test that uses it with `data`."""
     return Path(os.environ["BARNOWL_DATA"]).resolve()
+
+
+@pytest.fixture(scope="module")
+def networks_remembering():
+    """For a file whose tests show the real networks the same inputs again and again: each is worked out once."""
+    from barnowl_onboard.inference import Network
+    from barnowl_onboard.winograd import WinogradNetwork
+
+    with pytest.MonkeyPatch.context() as patch:
+        for runtime in (Network, WinogradNetwork):
+            remember_outputs(patch, runtime)
+        yield
+
+
+def remember_outputs(patch, runtime):
+    load, run, outputs = runtime.__init__, runtime.run_quantised, {}
+
+    def load_and_name(network, path, *shape):
+        load(network, path, *shape)
+        network.path = path
+
+    def run_once(network, values):
+        key = network.path, values.shape, hash(values.tobytes())
+        if key not in outputs:
+            outputs[key] = run(network, values)
+        return outputs[key]
+
+    patch.setattr(runtime, "__init__", load_and_name)
+    patch.setattr(runtime, "run_quantised", run_once)
 
 
 @pytest.fixture

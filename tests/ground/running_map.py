@@ -16,6 +16,7 @@ from barnowl.settings import Settings
 from barnowl_cli.ground import map_server
 from barnowl_ground.station import Station
 
+NO_PROXY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 PATIENCE_S = 60
 LAPTOP = {"width": 1366, "height": 768}
 # No name resolves, so even Chromium's own traffic stays on this machine.
@@ -59,7 +60,7 @@ def call(server, path, body=None, *, method=None, headers=None):
     data = json.dumps(body).encode() if isinstance(body, dict) else body
     request = urllib.request.Request(getattr(server, "url", server) + path, data, headers, method=method)
     try:
-        response = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=PATIENCE_S)
+        response = NO_PROXY.open(request, timeout=PATIENCE_S)
     except urllib.error.HTTPError as error:
         response = error
     with response:

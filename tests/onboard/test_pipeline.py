@@ -12,7 +12,6 @@ from barnowl.records import AudioBlock, Frame, Position, Tick, VehicleStatus
 from barnowl.wire import Contact, Media, Status, Track
 from barnowl_onboard.fusion.judge import Fusion, Verdict
 from barnowl_onboard.pipeline import Pipeline
-from barnowl_onboard.thermal.detector import PersonDetector
 from barnowl_sim.carriers import UTC_AT_ZERO_S, BuiltIn
 from barnowl_sim.flight import SimulatedFlight
 from barnowl_sim.scenario import Scenario
@@ -20,6 +19,8 @@ from barnowl_sim.scene.materials import Materials
 from barnowl_sim.scene.world import World
 from barnowl_sim.scoring import score
 from tests.sim.lane import LANE
+
+pytestmark = pytest.mark.usefixtures("networks_remembering")
 
 SCENARIO = Scenario.model_validate(tomllib.loads(LANE + 'call = "voice"\ncall_db = 110\ncall_every_s = 4'))
 
@@ -32,22 +33,6 @@ def world():
 @pytest.fixture(scope="module")
 def samples(world):
     return list(SimulatedFlight(world, SCENARIO.settings, BuiltIn(world, SCENARIO.settings)).samples())
-
-
-@pytest.fixture(scope="module", autouse=True)
-def detecting_once():
-    """The tests replay the same frames, and the detector takes most of their time."""
-    detect, found = PersonDetector.detect, {}
-
-    def remembered(detector, pixels, ground_pixel_m=None):
-        key = hash(pixels.tobytes()), ground_pixel_m
-        if key not in found:
-            found[key] = detect(detector, pixels, ground_pixel_m)
-        return found[key]
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(PersonDetector, "detect", remembered)
-        yield
 
 
 def run(samples, without=(), executor=None, settings=SCENARIO.settings):

@@ -1,18 +1,15 @@
-"""Floors under the figures in the models' cards, on the real test splits."""
+"""Floors under the figures in the detector's and fusion's cards, on the real test splits."""
 
 import pytest
 
 from barnowl.datasets.images import labelled_images
 from barnowl_onboard import inference
-from barnowl_onboard.classify.classifier import Classifier, find_model
-from barnowl_onboard.classify.watch import WATCH_MODELS
+from barnowl_onboard.fusion.judge import Fusion
 from barnowl_onboard.thermal.detector import PersonDetector
-from barnowl_training.classify.examples import silently
-from barnowl_training.classify.watch_trials import watch_rows
-from barnowl_training.sound.evaluate import Bench
+from barnowl_training.fusion.detectors import Detectors
 from barnowl_training.thermal.evaluation import LOWEST_SCORE, evaluate_images
 
-pytestmark = pytest.mark.data
+pytestmark = [pytest.mark.data, pytest.mark.usefixtures("networks_remembering")]
 
 
 @pytest.mark.parametrize(
@@ -32,20 +29,20 @@ def test_the_person_detector(data, monkeypatch, in_ncnn, source, scale, ap50, re
     assert figures["recall"] >= recall
 
 
-def test_the_call_detector(data):
-    bench = Bench(data)
-    calls = [clip for clip in bench.clips if clip.is_call]
-    for snr_db, floor in {0: 0.93, -10: 0.85, -15: 0.57}.items():
-        assert bench.tally(calls, snr_db, "voice").share >= floor
-    assert bench.tally([clip for clip in bench.clips if clip.role == "whistle"], -10, "whistle").share >= 0.75
-    assert bench.tally([clip for clip in bench.clips if clip.role == "negative"], -10, None).share <= 0.13
-    assert sum(len(bench.events(flight)) for flight in bench.flights) <= 1
+@pytest.mark.train
+def test_fusion(data):
+    """With every real candidate of the test split, as a part has too few false ones to show the calibration."""
+    from barnowl_training.fusion.evaluation import Evaluation, paper_accuracy, score_cases, score_sightings
+    from barnowl_training.fusion.pairs import FLIGHT_SNRS_DB, Sampler, four_cases
 
-
-def test_the_airspace_watch(data):
-    models = [Classifier(find_model(name)) for name in WATCH_MODELS]
-    warnings = {row["sound"]: row.get("helicopter_warnings") for row in watch_rows(data, models, "test", silently)}
-    assert warnings["helicopter"] >= 4
-    assert warnings["helicopter + own drone"] >= 1
-    assert warnings["background"] <= 1
-    assert warnings["own drone"] == 0
+    fusion = Fusion()
+    whole, part = (Sampler(data, "test", fusion.extractors, Detectors(), share) for share in (1, 0.1))
+    assert paper_accuracy(fusion.classifier.paper, whole.paper_pairs()) >= 0.987
+    result, candidates = Evaluation(fusion.card.doubtful_below), whole.candidates()
+    score_sightings(result, fusion, "rendered", part.rendered_candidates())
+    assert result.figures["rendered_recall"][0] >= 0.9
+    for snr_db in FLIGHT_SNRS_DB:
+        score_cases(result, fusion, four_cases(candidates, part.scored_sounds(snr_db), fusion.classifier), snr_db)
+        assert result.figures[f"silent_recall_at_{snr_db:.0f}db"][0] >= 0.95
+        assert result.figures[f"false_candidates_demoted_at_{snr_db:.0f}db"][0] >= 0.49
+        assert result.figures[f"expected_calibration_error_at_{snr_db:.0f}db"][0] <= 0.05

@@ -67,26 +67,6 @@ def test_interrupted_training_resumes_and_gives_a_model_that_flies(data, tmp_pat
 
 @pytest.mark.train
 @pytest.mark.data
-def test_the_shipped_model_keeps_its_accuracy(data):
-    """With every real candidate of the test split, as a part has too few false ones to show the calibration."""
-    from barnowl_training.fusion.evaluation import Evaluation, paper_accuracy, score_cases, score_sightings
-    from barnowl_training.fusion.pairs import FLIGHT_SNRS_DB, Sampler, four_cases
-
-    fusion = Fusion()
-    whole, part = (Sampler(data, "test", fusion.extractors, Detectors(), share) for share in (1, 0.1))
-    assert paper_accuracy(fusion.classifier.paper, whole.paper_pairs()) >= 0.987
-    result, candidates = Evaluation(fusion.card.doubtful_below), whole.candidates()
-    score_sightings(result, fusion, "rendered", part.rendered_candidates())
-    assert result.figures["rendered_recall"][0] >= 0.9
-    for snr_db in FLIGHT_SNRS_DB:
-        score_cases(result, fusion, four_cases(candidates, part.scored_sounds(snr_db), fusion.classifier), snr_db)
-        assert result.figures[f"silent_recall_at_{snr_db:.0f}db"][0] >= 0.95
-        assert result.figures[f"false_candidates_demoted_at_{snr_db:.0f}db"][0] >= 0.49
-        assert result.figures[f"expected_calibration_error_at_{snr_db:.0f}db"][0] <= 0.05
-
-
-@pytest.mark.train
-@pytest.mark.data
 def test_the_command_scores_and_plots_a_part_of_the_data(barnowl, data, tmp_path):
     arguments = ("--data", data, "--share", 0.05, "--no-rivals", "--plot", "plot.png", "--json")
     figures = json.loads(barnowl("evaluate", "fusion", *arguments).stdout)
