@@ -8,7 +8,6 @@ import pytest
 from barnowl.errors import InputError
 from barnowl_onboard.thermal.heatmap import decode_boxes
 from barnowl_training.thermal.crops import CropMaker, Picture, Pool, encode_targets, from_above, mirrored
-from barnowl_training.thermal.fitting import Run
 from barnowl_training.thermal.overhead import cut_out_heat
 from barnowl_training.thermal.pasting import render_sprites
 from barnowl_training.thermal.recipes import Recipe
@@ -62,7 +61,10 @@ def test_someone_no_warmer_than_their_ground_is_not_cut_out():
     assert cut_out_heat(body.grey // 8, body.people) == []
 
 
+@pytest.mark.train
 def test_a_run_carries_on_from_its_checkpoint(tmp_path):
+    from barnowl_training.thermal.fitting import Run
+
     body = one_warm_body()
     sprites = replace(render_sprites(np.random.default_rng(0), 1, []), real_heat=cut_out_heat(body.grey, body.people))
     pools = [Pool([(body, 194, 152)], 1, 0, tiled_share=0.5, overhead=overhead) for overhead in (False, True)]
