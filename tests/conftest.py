@@ -80,6 +80,23 @@ def remember_outputs(patch, runtime):
 
 
 @pytest.fixture
+def refusal(tmp_path, monkeypatch, capfd):
+    """The one line with which the command refuses its arguments. It runs in this process, which saves its start-up."""
+    from barnowl_cli.main import main
+
+    def run(*arguments):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", ["barnowl", *map(str, arguments)])
+        with pytest.raises(SystemExit, match=r"^barnowl: ") as stopped:
+            main()
+        assert capfd.readouterr() == ("", "")
+        (line,) = stopped.value.code.splitlines()
+        return line
+
+    return run
+
+
+@pytest.fixture
 def barnowl(tmp_path):
     """Runs the real command in a scratch folder, and returns the finished process."""
 

@@ -70,8 +70,9 @@ def _version() -> str:
 def main() -> None:
     # Barnowl's matrices are small: spinning BLAS threads would only take cores from the other stages.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    words = sys.argv[1:]
     try:
-        build_app(sys.argv[1:])()
+        build_app(words)(words)
     except InputError as error:
         sys.exit(f"barnowl: {error}")
     except BrokenPipeError:

@@ -38,7 +38,7 @@ def pass_east(tmp_path):
 
 @pytest.fixture
 def replay(barnowl):
-    return lambda *arguments, **more: barnowl("replay", "--headless", "--json", *arguments, **more)
+    return lambda *arguments: barnowl("replay", "--headless", "--json", *arguments)
 
 
 def test_images_and_poses_give_a_pin_and_a_second_replay_adds_nothing(pass_east, replay, tmp_path):
@@ -84,11 +84,8 @@ def test_with_no_telemetry_what_is_seen_and_heard_is_reported_without_a_position
         (["images"], "images"),
     ],
 )
-def test_a_mistake_gets_one_line(pass_east, replay, arguments, cause):
-    result = replay(*arguments, check=False)
-    assert (result.returncode, result.stdout) == (1, "")
-    (line,) = result.stderr.splitlines()
-    assert cause in line
+def test_a_mistake_gets_one_line(pass_east, refusal, arguments, cause):
+    assert cause in refusal("replay", "--headless", "--json", *arguments)
 
 
 @pytest.mark.data

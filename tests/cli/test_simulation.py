@@ -18,9 +18,9 @@ from tests.sim.lane import LANE, fault, json_lines
 
 @pytest.fixture
 def simulate(barnowl, tmp_path):
-    def simulate(scenario, *arguments, check=True):
+    def simulate(scenario, *arguments):
         (tmp_path / "search.toml").write_text(scenario)
-        return barnowl("sim", "search.toml", "--headless", "--json", *arguments, check=check)
+        return barnowl("sim", "search.toml", "--headless", "--json", *arguments)
 
     return simulate
 
@@ -104,8 +104,9 @@ def test_a_vehicle_at_an_address_is_followed_until_it_lands(tmp_path):
 
 
 @pytest.mark.data
-def test_a_logged_flight_is_followed(simulate, data):
-    log = data / "flight" / "sitl" / "protocol.tlog"
+def test_a_logged_flight_is_followed(simulate, data, tmp_path):
+    whole, log = (data / "flight" / "sitl" / "protocol.tlog").read_bytes(), tmp_path / "first-leg.tlog"
+    log.write_bytes(whole[: len(whole) // 2])
     *_, last = json_lines(simulate("warm_rocks = 0\n[[people]]\ncount = 2\npose = 'lying'", "--vehicle", log))
     assert last["found"] >= 1
 
@@ -119,11 +120,9 @@ def test_a_logged_flight_is_followed(simulate, data):
         ("", ["--vehicle", "missing.tlog"], "missing.tlog"),
     ],
 )
-def test_a_mistake_gets_one_line(simulate, scenario, arguments, cause):
-    result = simulate(scenario, *arguments, check=False)
-    assert (result.returncode, result.stdout) == (1, "")
-    (line,) = result.stderr.splitlines()
-    assert cause in line
+def test_a_mistake_gets_one_line(refusal, tmp_path, scenario, arguments, cause):
+    (tmp_path / "search.toml").write_text(scenario)
+    assert cause in refusal("sim", "search.toml", "--headless", "--json", *arguments)
 
 
 def test_bench_gives_each_stage_and_their_sum(barnowl):

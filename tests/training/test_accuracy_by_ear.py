@@ -1,7 +1,10 @@
 """Floors under the figures in the call detector's and the watch's cards, on the real test splits."""
 
+from functools import cache
+
 import pytest
 
+from barnowl.datasets.audio import Clip
 from barnowl_onboard.classify.classifier import Classifier, find_model
 from barnowl_onboard.classify.watch import WATCH_MODELS
 from barnowl_training.classify.examples import silently
@@ -9,6 +12,13 @@ from barnowl_training.classify.watch_trials import watch_rows
 from barnowl_training.sound.evaluate import Bench
 
 pytestmark = [pytest.mark.data, pytest.mark.usefixtures("networks_remembering")]
+
+READ_ONCE = cache(Clip.read)
+
+
+@pytest.fixture(autouse=True)
+def decoding_once(monkeypatch):
+    monkeypatch.setattr(Clip, "read", READ_ONCE)
 
 
 def test_the_call_detector(data):

@@ -1,8 +1,11 @@
 """Floors under the figures in the detector's and fusion's cards, on the real test splits."""
 
+import json
+
 import pytest
 
 from barnowl.datasets.images import labelled_images
+from barnowl_cli.main import build_app
 from barnowl_onboard import inference
 from barnowl_onboard.fusion.judge import Fusion
 from barnowl_onboard.thermal.detector import PersonDetector
@@ -46,3 +49,17 @@ def test_fusion(data):
         assert result.figures[f"silent_recall_at_{snr_db:.0f}db"][0] >= 0.95
         assert result.figures[f"false_candidates_demoted_at_{snr_db:.0f}db"][0] >= 0.49
         assert result.figures[f"expected_calibration_error_at_{snr_db:.0f}db"][0] <= 0.05
+
+
+@pytest.mark.train
+def test_the_command_scores_and_plots_fusion_on_a_part_of_the_data(data, tmp_path, capsys):
+    options = ["--data", str(data), "--share", "0.05", "--no-rivals", "--plot", str(tmp_path / "plot.png"), "--json"]
+    build_app()(["evaluate", "fusion", *options], result_action="return_value")
+    figures = json.loads(capsys.readouterr().out)
+    assert abs(figures["val_accuracy_int8"] - figures["val_accuracy_float"]) <= 0.01
+    low, high = figures["paper_accuracy_interval"]
+    assert low <= figures["paper_accuracy"] <= high
+    assert high >= 0.987
+    assert figures["silent_recall_interval"][1] >= 0.95
+    assert "pairs drawn" in figures["basis"]
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")

@@ -1,8 +1,7 @@
-import json
-
 import numpy as np
 import pytest
 
+from barnowl.datasets.audio import SPLITS, read_clips
 from barnowl_onboard.fusion.judge import Fusion
 from barnowl_training.fusion.detectors import Detectors
 
@@ -33,9 +32,22 @@ def test_masked_dense_kernels_in_training_equal_the_grouped_ones_that_ship(monke
     assert np.abs(trained - shipped).mean() < 0.02 * trained.mean()  # the remembered variance is the unbiased one
 
 
+@pytest.fixture
+def few_flights(data, tmp_path_factory):
+    """The data with only two X500 flights in each split, as they are long to decode."""
+    folder = tmp_path_factory.mktemp("data")
+    (folder / "thermal").symlink_to(data / "thermal")
+    flights = [clip for clip in read_clips(data) if clip.label.startswith("x500")]
+    kept = [clip for split in SPLITS for clip in [one for one in flights if one.split == split][:2]]
+    kept += [clip for clip in read_clips(data) if clip not in flights and clip.may_train]
+    rows = [f"{clip.path},{clip.label},{clip.role},{clip.group},{clip.split}" for clip in kept]
+    (folder / "manifest.csv").write_text("\n".join(["path,label,role,group,split", *rows]))
+    return folder
+
+
 @pytest.mark.train
 @pytest.mark.data
-def test_interrupted_training_resumes_and_gives_a_model_that_flies(data, tmp_path, monkeypatch):
+def test_interrupted_training_resumes_and_gives_a_model_that_flies(few_flights, tmp_path, monkeypatch):
     from barnowl_training.fusion import pretraining
     from barnowl_training.fusion.stages import Plan, refit_fusion, train_fusion
 
@@ -48,7 +60,7 @@ def test_interrupted_training_resumes_and_gives_a_model_that_flies(data, tmp_pat
         if message.startswith("image: step 1 "):
             raise KeyboardInterrupt
 
-    plan = Plan(data, tmp_path, Detectors(), 0.02, report)
+    plan = Plan(few_flights, tmp_path, Detectors(), 0.02, report)
     sizes = {"crop_px": 16, "image_steps": 3, "sound_steps": 1, "imagenet": False}
     with pytest.raises(KeyboardInterrupt):
         train_fusion(plan, **sizes)
@@ -66,24 +78,8 @@ def test_interrupted_training_resumes_and_gives_a_model_that_flies(data, tmp_pat
 
 
 @pytest.mark.train
-@pytest.mark.data
-def test_the_command_scores_and_plots_a_part_of_the_data(barnowl, data, tmp_path):
-    arguments = ("--data", data, "--share", 0.05, "--no-rivals", "--plot", "plot.png", "--json")
-    figures = json.loads(barnowl("evaluate", "fusion", *arguments).stdout)
-    assert abs(figures["val_accuracy_int8"] - figures["val_accuracy_float"]) <= 0.01
-    low, high = figures["paper_accuracy_interval"]
-    assert low <= figures["paper_accuracy"] <= high
-    assert high >= 0.987
-    assert figures["silent_recall_interval"][1] >= 0.95
-    assert "pairs drawn" in figures["basis"]
-    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
-
-
-@pytest.mark.train
 @pytest.mark.parametrize(
     ("option", "value"), [("--plot", "plot.txt"), ("--model", "nowhere"), ("--thermal-model", "none.tflite")]
 )
-def test_a_mistake_is_named_before_any_work(barnowl, option, value):
-    result = barnowl("evaluate", "fusion", "--data", ".", option, value, check=False)
-    assert result.returncode
-    assert value in result.stderr.splitlines()[-1]
+def test_a_mistake_is_named_before_any_work(refusal, option, value):
+    assert value in refusal("evaluate", "fusion", "--data", ".", option, value)
