@@ -80,7 +80,7 @@ def _finished(plan: Plan, file: str, steps: int, shape: tuple[int, int, int]) ->
 
 def _imagenet_weights() -> dict[str, NDArray[Any]]:
     try:
-        return load_file(hf_hub_download(IMAGENET_MODEL, "model.safetensors"))
+        return dict(load_file(hf_hub_download(IMAGENET_MODEL, "model.safetensors")))
     except OSError as error:
         raise InputError(f"{IMAGENET_MODEL}: cannot download it; go online once, or add --from-scratch") from error
 
