@@ -18,6 +18,7 @@ from barnowl_ground.link.mosquitto import write_mosquitto_files
 BARNOWL = (sys.executable, "-m", "barnowl_cli")
 PATIENCE_S = 90.0
 
+_NO_PROXY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 _SETTINGS = """
 lens.focal_mm = 4
 link.pairing = "pairing.toml"
@@ -59,7 +60,7 @@ class GroundRig:
     def ask_map(self, path: str, body: object = None) -> Any:
         data = None if body is None else json.dumps(body).encode()
         request = urllib.request.Request(f"{self.url}/api/{path}", data, {"Content-Type": "application/json"})
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=PATIENCE_S) as reply:
+        with _NO_PROXY.open(request, timeout=PATIENCE_S) as reply:
             return json.load(reply)
 
     def _start(self, command: Sequence[str], **options: Any) -> subprocess.Popen[str]:

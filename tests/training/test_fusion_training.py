@@ -37,9 +37,10 @@ def few_flights(data, tmp_path_factory):
     """The data with only two X500 flights in each split, as they are long to decode."""
     folder = tmp_path_factory.mktemp("data")
     (folder / "thermal").symlink_to(data / "thermal")
-    flights = [clip for clip in read_clips(data) if clip.label.startswith("x500")]
+    clips = read_clips(data)
+    flights = [clip for clip in clips if clip.label.startswith("x500")]
     kept = [clip for split in SPLITS for clip in [one for one in flights if one.split == split][:2]]
-    kept += [clip for clip in read_clips(data) if clip not in flights and clip.may_train]
+    kept += [clip for clip in clips if clip not in flights and clip.may_train]
     rows = [f"{clip.path},{clip.label},{clip.role},{clip.group},{clip.split}" for clip in kept]
     (folder / "manifest.csv").write_text("\n".join(["path,label,role,group,split", *rows]))
     return folder

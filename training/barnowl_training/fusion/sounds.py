@@ -53,7 +53,7 @@ class SoundShelf:
         return np.resize(flight[start : start + samples], samples)
 
 
-# Several shelves hold the same split, and decoding takes longer than the networks do.
+# Decoding is slow, and several shelves hold the same split.
 _whole = cache(Clip.read)
 
 
